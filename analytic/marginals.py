@@ -1,0 +1,171 @@
+"""Exact distributions of single quantities, with the methods of a frozen SciPy distribution."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+from numpy.typing import ArrayLike
+
+from analytic.axis import Axis
+from analytic.quadrature import TOLERANCE
+from analytic.spec.arrays import Array, blocks
+
+
+class Marginal(ABC):
+    """A mean that does not exist is NaN, and a variance that does not is infinite."""
+
+    is_gaussian = False
+
+    @abstractmethod
+    def pdf(self, x: ArrayLike) -> Array: ...
+
+    @abstractmethod
+    def cdf(self, x: ArrayLike) -> Array: ...
+
+    @abstractmethod
+    def ppf(self, probability: ArrayLike) -> Array:
+        """The quantiles."""
+
+    @abstractmethod
+    def mean(self) -> float: ...
+
+    @abstractmethod
+    def std(self) -> float: ...
+
+    @abstractmethod
+    def support(self) -> tuple[float, float]: ...
+
+    def sf(self, x: ArrayLike) -> Array:
+        return 1 - self.cdf(x)
+
+    def __repr__(self) -> str:
+        return f"Marginal(mean={self.mean():.6g}, sd={self.std():.6g})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GaussianMixture(Marginal):
+    """The distribution of a weight, of the curve at a point, or of a new observation."""
+
+    mass: Array
+    means: Array
+    sds: Array
+    moments: tuple[float, float]  # the mean and sd, which need not exist
+
+    @property
+    def is_gaussian(self) -> bool:  # type: ignore[override]
+        return len(self.mass) == 1
+
+    def pdf(self, x: ArrayLike) -> Array:
+        return self._average(x, lambda z: np.exp(-(z**2) / 2) / (math.sqrt(2 * math.pi) * self.sds))
+
+    def cdf(self, x: ArrayLike) -> Array:
+        return self._average(x, scipy.special.ndtr)
+
+    def sf(self, x: ArrayLike) -> Array:
+        return self._average(x, lambda z: scipy.special.ndtr(-z))
+
+    def ppf(self, probability: ArrayLike) -> Array:
+        wanted = np.asarray(probability, dtype=float)
+        top = np.argmax(self.mass)
+        centre, width = self.means[top], self.sds[top]
+        if self.is_gaussian or width == 0:
+            return np.asarray(centre + width * scipy.special.ndtri(wanted))
+        # The search runs in asinh of the distance, so heavy tails cost no more steps.
+        found = _invert(lambda far: self.cdf(centre + width * np.sinh(far)), wanted, -128.0, 128.0)
+        return np.asarray(centre + width * np.sinh(found))
+
+    def mean(self) -> float:
+        return self.moments[0]
+
+    def std(self) -> float:
+        return self.moments[1]
+
+    def support(self) -> tuple[float, float]:
+        return -math.inf, math.inf
+
+    def _average(self, x: ArrayLike, function: Callable[[Array], Array]) -> Array:
+        with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
+            return _weighted(x, lambda some: function((some - self.means) / self.sds), self.mass)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ScaleMarginal(Marginal):
+    """The distribution of sd^power, for a scale that is integrated out.
+
+    Between the nodes the density is their sinc series, which is as accurate as the quadrature's
+    error estimate. So a probability is good to about 1e-7, absolutely.
+    """
+
+    axis: Axis
+    log_mass: Array
+    power: int
+    has_moment: Callable[[float], bool]
+
+    def pdf(self, x: ArrayLike) -> Array:
+        values = np.asarray(x, dtype=float)
+        slope = self.axis.stretch.slope(self._log_sd(values)) / abs(self.power * self.axis.step)
+        density = np.maximum(self._series(values, np.sinc), 0) * slope
+        return np.asarray(density / np.where(values > 0, values, np.inf))
+
+    def cdf(self, x: ArrayLike) -> Array:
+        below = self._series(x, lambda steps: 0.5 + scipy.special.sici(np.pi * steps)[0] / np.pi)
+        inside = np.clip(below if self.power > 0 else 1 - below, 0, 1)
+        return np.where(np.asarray(x) > 0, inside, 0.0)
+
+    def ppf(self, probability: ArrayLike) -> Array:
+        low, high = np.sort(self.power * self.axis.log_sd[[0, -1]])
+        wanted = np.asarray(probability, dtype=float)
+        return np.exp(_invert(lambda log_value: self.cdf(np.exp(log_value)), wanted, low, high))
+
+    def mean(self) -> float:
+        return math.exp(self._log_moment(self.power))
+
+    def std(self) -> float:
+        log_mean, log_square = self._log_moment(self.power), self._log_moment(2 * self.power)
+        if not math.isfinite(log_square):
+            return log_square
+        # Summed about the mean, because a needle's variance would cancel.
+        distance = np.abs(np.expm1(np.minimum(self.power * self.axis.log_sd - log_mean, 700)))
+        terms = distance * np.exp(self.log_mass / 2)
+        return math.exp(log_mean) * float(np.linalg.norm(terms))
+
+    def support(self) -> tuple[float, float]:
+        return 0.0, math.inf
+
+    def _log_moment(self, power: int) -> float:
+        """Infinite if the moment does not exist, and NaN if its tail outruns the nodes."""
+        if not self.has_moment(power):
+            return math.inf
+        log_share = self.log_mass + power * self.axis.log_sd
+        total = float(np.logaddexp.reduce(log_share))
+        return total if 1 - np.exp(log_share - total) @ self.axis.inner < TOLERANCE else math.nan
+
+    def _log_sd(self, values: Array) -> Array:
+        log_sd = np.log(np.maximum(values, 1e-300)) / self.power
+        return np.clip(log_sd, self.axis.log_sd[0], self.axis.log_sd[-1])
+
+    def _series(self, x: ArrayLike, kernel: Callable[[Array], Array]) -> Array:
+        axis = self.axis
+        position = axis.stretch.position(self._log_sd(np.asarray(x, dtype=float)))
+        mass = np.exp(self.log_mass)
+        return _weighted(position, lambda some: kernel((some - axis.positions) / axis.step), mass)
+
+
+def _weighted(x: ArrayLike, terms: Callable[[Array], Array], mass: Array) -> Array:
+    values = np.asarray(x, dtype=float)
+    column, sums = values.reshape(-1, 1), np.empty(values.size)
+    for part in blocks(len(column), len(mass), 100_000):
+        sums[part] = terms(column[part]) @ mass
+    return sums.reshape(values.shape)[()]
+
+
+def _invert(cdf: Callable[[Array], Array], wanted: Array, low: float, high: float) -> Array:
+    from scipy.optimize.elementwise import find_root  # noqa: PLC0415  slow to import
+
+    found = find_root(
+        lambda x, target: cdf(x) - target, (low, high), args=(wanted,), tolerances={"xatol": 1e-12}
+    )
+    return np.where(wanted == 0, -np.inf, np.where(wanted == 1, np.inf, found.x))

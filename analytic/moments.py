@@ -1,0 +1,83 @@
+"""The mixture's first two moments, kept as factors so that any variance is a sum of squares."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from analytic.conditional import Conditional, in_blocks
+from analytic.quadrature import Mixture
+from analytic.spec.arrays import Array
+from analytic.spectrum import Spectrum
+from analytic.tails import Tails
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """In the spectrum's coordinates, Cov x = diag(spread²) + tieᵀtie + betweenᵀbetween.
+
+    The first two terms are the variance given the scales; the last comes from not knowing them.
+    """
+
+    spectrum: Spectrum
+    mean: Array
+    spread: Array
+    tie: Array
+    between: Array
+    no_mean: np.ndarray
+    no_variance: np.ndarray
+
+    @classmethod
+    def of(cls, spectrum: Spectrum, mixture: Mixture, tails: Tails | None) -> "Moments":
+        size = spectrum.columns
+        mean, variance = np.zeros((2, size))
+        tie, between = np.empty((0, size)), np.empty((0, size))
+        parts = in_blocks(spectrum, len(mixture.mass))
+        for part in parts:
+            given = Conditional(spectrum, mixture.weight_sd[part], mixture.noise_sd[part])
+            mass = mixture.mass[part]
+            mean += mass @ given.mean
+            variance += mass @ given.spread**2
+            if spectrum.minor.rank:
+                rows = np.sqrt(mass)[:, None, None] * given.tie.transpose(0, 2, 1)
+                tie = np.linalg.qr(np.vstack([tie, *rows]), mode="r")
+        if tails is None:
+            none = np.zeros(size, dtype=bool)
+            return cls(spectrum, mean, np.sqrt(variance), tie, between, none, none)
+
+        for part in parts:
+            given = Conditional(spectrum, mixture.weight_sd[part], mixture.noise_sd[part])
+            rows = np.sqrt(mixture.mass[part])[:, None] * (given.mean - mean)
+            between = np.linalg.qr(np.vstack([between, rows]), mode="r")
+        no_variance = tails.lacking(2)
+        spread = np.where(no_variance, 0.0, np.sqrt(variance))
+        return cls(spectrum, mean, spread, tie, between, tails.lacking(1), no_variance)
+
+    def at(self, design: Array) -> tuple[Array, Array, Array]:
+        """For each row φ: the mean of φᵀw, its variance given the scales, and the rest."""
+        return self._along(design @ self.spectrum.offset, design @ self.spectrum.loadings)
+
+    def of_weights(self) -> tuple[Array, Array, Array]:
+        return self._along(self.spectrum.offset, self.spectrum.loadings)
+
+    def covariance(self) -> Array:
+        loadings = self.spectrum.loadings
+        root = np.hstack([loadings * self.spread, loadings @ self.tie.T, loadings @ self.between.T])
+        covariance = root @ root.T
+        heavy = _involves(loadings, self.no_variance)
+        covariance[np.ix_(heavy, heavy)] = np.nan
+        covariance[heavy, heavy] = np.inf
+        return covariance
+
+    def _along(self, offset: Array, directions: Array) -> tuple[Array, Array, Array]:
+        mean = offset + directions @ self.mean
+        within = directions**2 @ self.spread**2 + ((directions @ self.tie.T) ** 2).sum(1)
+        if self.no_variance.any():
+            mean[_involves(directions, self.no_mean)] = np.nan
+            within[_involves(directions, self.no_variance)] = np.inf
+        return mean, within, ((directions @ self.between.T) ** 2).sum(1)
+
+
+def _involves(directions: Array, coordinates: np.ndarray) -> np.ndarray:
+    """Which directions lean on these coordinates by more than rounding."""
+    leaning = np.abs(directions[:, coordinates]).max(1, initial=0.0)
+    return np.asarray(leaning > 1e-12 * np.abs(directions).max(1))

@@ -1,0 +1,108 @@
+"""Say in words what is unusual about a fit."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from analytic.conditional import Conditional
+from analytic.evidence import Maximum
+from analytic.iteration import em
+from analytic.quadrature import Mixture
+from analytic.spec.arrays import Array
+from analytic.spec.errors import InputError, listed
+from analytic.spec.model import Model
+from analytic.spec.priors import Flat
+from analytic.spectrum import Spectrum
+
+_VISIBLE_SHRINKAGE = 0.5  # in sds of the intercept under a flat prior
+
+
+def on_maxima(model: Model, maxima: tuple[Maximum, ...]) -> Iterator[str]:
+    if not maxima:
+        return
+    best, *others = maxima
+    if best.weight_sd == 0:
+        yield (
+            "The evidence has no finite maximum: it is highest as α → ∞, so it finds no signal in "
+            "the shared columns. This is the limiting answer, with their weights at 0."
+        )
+    if best.noise_sd == 0:
+        yield (
+            "The evidence has no finite maximum: it is highest as β → ∞, a perfect fit. "
+            "This is the limiting answer, with no noise."
+        )
+    if best.is_ridge:
+        yield (
+            "The evidence is the same for every ratio α/β, so these estimates are one choice among "
+            "many. Fix a scale, or use hyperpriors."
+        )
+    for other in others:
+        yield (
+            f"The evidence has a lower local maximum, {other.log_evidence:.6g} against "
+            f"{best.log_evidence:.6g}, at {_place(other)}."
+        )
+    if others and not model.hyperpriors:
+        reached = em(model).log_evidence
+        finite = [maximum for maximum in maxima if math.isfinite(maximum.log_evidence)]
+        nearest = min(finite, key=lambda maximum: abs(maximum.log_evidence - reached), default=best)
+        if nearest is not best and reached <= nearest.log_evidence + 1e-6:
+            yield f"EM from the usual start, α = β = 1, ends at the lower one with {_place(nearest)}."
+
+
+def _place(maximum: Maximum) -> str:
+    sds = {"α": maximum.weight_sd, "β": maximum.noise_sd}
+    return " and ".join(
+        f"{symbol} = {sd**-2:.4g}" if sd else f"{symbol} → ∞"
+        for symbol, sd in sds.items()
+        if sd is not None
+    )
+
+
+def on_intercept(model: Model, spectrum: Spectrum, mixture: Mixture) -> Iterator[str]:
+    """Compare the intercept with what a flat prior gives, at the same scales."""
+    column = _shared_intercept(model)
+    if column is None:
+        return
+    try:
+        freed = Spectrum(
+            model.with_priors(Flat() if j == column else p for j, p in enumerate(model.priors))
+        )
+    except InputError:  # another flat column is constant already
+        return
+    top = np.argmax(mixture.mass)
+
+    def intercept(under: Spectrum) -> tuple[float, float]:
+        given = Conditional(under, mixture.weight_sd[top], mixture.noise_sd[top])
+        mean, variance = given.along(under.loadings[[column]])
+        return under.offset[column] + mean.item(), math.sqrt(variance.item())
+
+    (shrunk, _), (free, sd) = intercept(spectrum), intercept(freed)
+    if abs(free - shrunk) > max(_VISIBLE_SHRINKAGE * sd, 1e-6 * abs(free)):
+        yield (
+            f"The intercept shares the weights' prior, which shrinks it from {free:.4g} to "
+            f"{shrunk:.4g}. If that is not meant, use --prior {model.names[column]}=Flat."
+        )
+
+
+def _shared_intercept(model: Model) -> int | None:
+    for column in model.columns_with(None).tolist():
+        if model.names[column] == "Intercept":
+            return int(column)
+        if model.has_rows:
+            values = model.rows.design[:, column]
+            if values[0] == values[-1] != 0 and (values == values[0]).all():
+                return int(column)
+    return None
+
+
+def on_existence(model: Model, weight_sds: Array, scale_sds: dict[str, float]) -> Iterator[str]:
+    if not model.is_proper:
+        yield "A prior is improper, so the evidence is defined only up to a constant."
+    heavy = [name for name, sd in zip(model.names, weight_sds, strict=True) if math.isinf(sd)]
+    # A prior that allows an sd of 0 gives its precision no moments. That is usual, and harmless.
+    heavy += [name for name, sd in scale_sds.items() if math.isinf(sd) and name.endswith("_sd")]
+    if heavy:
+        yield f"The posterior variance of {listed(heavy)} does not exist: the tails are too heavy."
+    if remote := [name for name, sd in scale_sds.items() if math.isnan(sd)]:
+        yield f"The variance of {listed(remote)} is withheld: it lies too far out to integrate."

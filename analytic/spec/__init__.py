@@ -1,0 +1,1 @@
+"""What a model is. Both sides of a comparison start here, and share nothing else."""

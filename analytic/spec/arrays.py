@@ -1,0 +1,97 @@
+"""Turn what a caller passes into float arrays, without ever writing to the caller's own."""
+
+import math
+import numbers
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from analytic.spec.errors import InputError
+
+type Array = NDArray[np.float64]
+type Indices = NDArray[np.intp]
+
+
+def read_only(values: Array) -> Array:
+    view = values.view()
+    view.flags.writeable = False
+    return view
+
+
+def as_floats(values: ArrayLike, what: str) -> Array:
+    """A read-only float view of `values`. Masked entries become NaN, so that they are refused."""
+    try:
+        if np.iscomplexobj(values):
+            raise TypeError("it holds complex numbers")
+        if isinstance(values, np.ma.MaskedArray):
+            values = values.astype(float).filled(np.nan)
+        return read_only(np.asarray(values, dtype=float))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must be an array of real numbers, but: {error}.") from error
+
+
+def as_matrix(values: ArrayLike, what: str) -> Array:
+    matrix = as_floats(values, what)
+    if matrix.ndim != 2 or 0 in matrix.shape:
+        raise InputError(
+            f"{what} must have at least one row and one column, but its shape is {matrix.shape}. "
+            "For a single column use x[:, None], and for a single row [row]."
+        )
+    return matrix
+
+
+def as_vector(values: ArrayLike, what: str, length: int | None = None) -> Array:
+    vector = np.atleast_1d(as_floats(values, what))
+    if vector.ndim == 2 and vector.shape[1] == 1:
+        vector = vector[:, 0]
+    if vector.ndim != 1 or length not in (None, len(vector)):
+        wanted = "one column" if length is None else f"one value for each of the {length:,} rows"
+        raise InputError(f"{what} must have {wanted}, but its shape is {vector.shape}.")
+    require_finite(vector, what)
+    return vector
+
+
+def as_row_sd(values: ArrayLike | None, rows: int) -> Array | None:
+    """Relative noise sds, one a row. A single number stands for every row."""
+    if values is None:
+        return None
+    given = as_floats(values, "row_sd")
+    row_sd = as_vector(np.full(rows, given) if given.ndim == 0 else given, "row_sd", rows)
+    if (row_sd <= 0).any():
+        row = int(np.argmax(row_sd <= 0))
+        raise InputError(f"Every row sd must be positive, but row {row + 1} has {row_sd[row]:g}.")
+    return row_sd
+
+
+def require_finite(values: Array, what: str) -> None:
+    finite = np.isfinite(values)
+    if not finite.all():
+        first = np.unravel_index(np.argmin(finite), values.shape)
+        place = ", column ".join(str(index + 1) for index in first)
+        raise InputError(
+            f"{what} has {(~finite).sum():,} values that are NaN or infinite, the first in row "
+            f"{place} ({values[first]}). Correct or remove those rows."
+        )
+
+
+def as_number(value: object, what: str, *, positive: bool = True) -> float:
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        number = float(value)
+        if math.isfinite(number) and (number > 0 or not positive):
+            return number
+    kind = "a positive, finite" if positive else "a finite"
+    raise InputError(f"{what} must be {kind} number, but it is {value!r}.")
+
+
+def as_count(value: object, what: str, least: int = 1) -> int:
+    if not isinstance(value, numbers.Integral) or isinstance(value, bool) or int(value) < least:
+        raise InputError(f"{what} must be a whole number of at least {least}, but it is {value!r}.")
+    return int(value)
+
+
+def blocks(count: int, width: int, numbers_each: int = 2_000_000) -> list[slice]:
+    """Slices of `count` rows, each small enough that `width` numbers a row stay cheap to hold."""
+    step = max(1, numbers_each // max(width, 1))
+    return [slice(start, start + step) for start in range(0, count, step)]

@@ -1,0 +1,18 @@
+"""The sizes past which a request is refused before anything is allocated."""
+
+from analytic.spec.errors import InputError
+
+MAX_COLUMNS = 5_000
+MAX_CHECKED_POINTS = 2_000
+MAX_CHAINS = 64
+MAX_DRAWS = 1_000_000  # per chain
+MAX_NUMBERS = 500_000_000  # in one design or one set of draws: 4 GB
+MAX_SIMULATIONS = 100_000
+
+# Variances square these, and the quadrature explores far beyond them.
+LARGEST, SMALLEST = 1e60, 1e-60
+
+
+def require_within(count: int, limit: int, what: str, remedy: str) -> None:
+    if count > limit:
+        raise InputError(f"{count:,} {what} are more than the limit of {limit:,}. {remedy}")

@@ -1,0 +1,247 @@
+"""A Bayesian linear regression: its rows, its columns' priors and its two scales."""
+
+import copy
+import functools
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from analytic.spec.arrays import Array, Indices, as_matrix, require_finite
+from analytic.spec.errors import InputError, listed, suggest
+from analytic.spec.limits import SMALLEST
+from analytic.spec.priors import Flat, HalfStudentT, Normal
+from analytic.spec.rows import Rows, RowSummary
+from analytic.spec.scales import (
+    DefaultPrior,
+    Estimate,
+    Hyperprior,
+    Scale,
+    ScaleArgument,
+    as_scale,
+    instance_of,
+)
+
+type ColumnPrior = Normal | Flat | None  # None is the shared Normal(0, weight sd)
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Model:
+    """targets ~ Normal(design @ weights, noise sd × row_sd), weights ~ Normal(0, weight sd).
+
+    State each scale by its sd or by its precision, as a number (fixed), a prior or
+    `DefaultPrior()` (integrated out), or not at all (estimated, as with `Estimate()`).
+
+    Parameters
+    ----------
+    design, targets
+        N × M and N numbers. They are summarised at once, and kept without a copy.
+    names
+        The M columns' names. By default a DataFrame's own, or else "w0", "w1" and so on.
+    priors
+        `Normal(mean, sd)` or `Flat()` in place of the shared prior, by a column's name or position.
+        The key "*" stands for all other columns.
+    row_sd
+        Each row's known noise sd, relative to the noise sd.
+    """
+
+    summary: RowSummary
+    names: tuple[str, ...]
+    priors: tuple[ColumnPrior, ...]
+    _rows: Rows | None
+    _scales: Mapping[str, Scale | DefaultPrior]
+
+    def __init__(
+        self,
+        design: ArrayLike,
+        targets: ArrayLike,
+        *,
+        weight_precision: ScaleArgument = None,
+        weight_sd: ScaleArgument = None,
+        noise_precision: ScaleArgument = None,
+        noise_sd: ScaleArgument = None,
+        names: Sequence[str] | None = None,
+        priors: Mapping[Any, Normal | Flat] | None = None,
+        row_sd: ArrayLike | None = None,
+    ) -> None:
+        rows = Rows.of(design, targets, row_sd)
+        scales = {
+            "weight": as_scale("weight", weight_sd, weight_precision),
+            "noise": as_scale("noise", noise_sd, noise_precision),
+        }
+        columns = _column_names(_labels(design) if names is None else names, rows.design.shape[1])
+        column_priors = _column_priors(priors or {}, columns)
+        if None not in column_priors and not isinstance(scales["weight"], Estimate | DefaultPrior):
+            raise InputError(
+                "Every column has its own prior, so the weight scale would have no effect. "
+                "Leave it out, or let some column share it."
+            )
+        summary = rows.summarise()
+        if 0 < np.abs(summary.factor[:, -1]).max() < SMALLEST:
+            raise InputError(f"The targets are all smaller than {SMALLEST:g}. Rescale them.")
+        vars(self).update(
+            summary=summary, names=columns, priors=column_priors, _rows=rows, _scales=scales
+        )
+
+    @classmethod
+    def from_chunks(cls, chunks: Iterable[Sequence[ArrayLike] | RowSummary], **settings: Any) -> Self:
+        """A model of more rows than memory holds. It can be fitted, but keeps no raw rows.
+
+        Each chunk is (design, targets), (design, targets, row_sd) or a `RowSummary`.
+        The settings are `Model`'s keywords.
+        """
+        parts = (part if isinstance(part, RowSummary) else RowSummary.of(*part) for part in chunks)
+        first = next(parts, None)
+        if first is None:
+            raise InputError("There are no chunks. An iterator can be used only once.")
+        if "row_sd" in settings:
+            raise InputError("Give row sds with their chunks, as (design, targets, row_sd).")
+        summary = functools.reduce(RowSummary.merge, parts, first)
+        factor = summary.factor
+        return cls(factor[:, :-1], factor[:, -1], **settings)._replace(summary=summary, _rows=None)
+
+    def __repr__(self) -> str:
+        scales = "; ".join(f"{which} {scale}" for which, scale in self._scales.items())
+        return f"Model({self.summary.count:,} rows, {len(self.names):,} columns; {scales})"
+
+    @property
+    def has_rows(self) -> bool:
+        return self._rows is not None
+
+    @property
+    def rows(self) -> Rows:
+        """The raw `.design`, `.targets` and `.row_sd`."""
+        if self._rows is None:
+            raise InputError(
+                "This needs the raw rows, but the model holds only their summary. "
+                "Build it with Model(design, targets)."
+            )
+        return self._rows
+
+    @property
+    def scales(self) -> dict[str, Scale]:
+        """The "noise" scale, after the "weight" scale if any column shares it."""
+        return {
+            which: self._default_prior(which) if isinstance(scale, DefaultPrior) else scale
+            for which, scale in self._scales.items()
+            if which == "noise" or None in self.priors
+        }
+
+    @property
+    def hyperpriors(self) -> dict[str, Hyperprior]:
+        return {which: s for which, s in self.scales.items() if isinstance(s, Hyperprior)}
+
+    @property
+    def estimated(self) -> list[str]:
+        return [which for which, scale in self.scales.items() if isinstance(scale, Estimate)]
+
+    @property
+    def is_proper(self) -> bool:
+        """Whether every prior is proper. If not, the evidence is defined only up to a constant."""
+        return Flat() not in self.priors and all(h.is_proper for h in self.hyperpriors.values())
+
+    def columns_with(self, kind: type[Normal | Flat] | None) -> Indices:
+        """The positions of the columns with an own prior of this kind, or (None) the shared one."""
+        wanted = type(None) if kind is None else kind
+        return np.flatnonzero([isinstance(prior, wanted) for prior in self.priors])
+
+    def own_moments(self) -> tuple[Array, Array]:
+        """Each column's prior mean and sd where it has its own Normal, and otherwise 0 and 1."""
+        pairs = [(p.mean, p.sd) if isinstance(p, Normal) else (0.0, 1.0) for p in self.priors]
+        mean, sd = np.array(pairs).T
+        return mean, sd
+
+    def as_design(self, values: ArrayLike) -> Array:
+        """Check rows to predict at. A DataFrame with the model's column names is matched by name."""
+        design = as_matrix(values, "The new design")
+        if design.shape[1] != len(self.names):
+            raise InputError(
+                f"The new design has {design.shape[1]} columns, but the model has "
+                f"{len(self.names)}: {listed(self.names)}."
+            )
+        require_finite(design, "The new design")
+        labels = _labels(values)
+        if labels is not None and set(labels) == set(self.names):
+            return design[:, [labels.index(name) for name in self.names]]
+        return design
+
+    def require_stated_scales(self, action: str) -> None:
+        for which in self.estimated:
+            raise InputError(
+                f"Cannot {action} while the {which} scale is estimated. Fix it or give it a "
+                f"hyperprior: {which}_sd=2.0 or {which}_sd=DefaultPrior() in Python, "
+                f"--{which}-sd 2 or --{which}-sd default on the command line."
+            )
+
+    def with_scales(self, **scales: Scale | DefaultPrior) -> Self:
+        return self._replace(_scales={**self._scales, **scales})
+
+    def with_priors(self, priors: Iterable[ColumnPrior]) -> Self:
+        return self._replace(priors=tuple(priors))
+
+    def with_rows(self, rows: Rows | RowSummary) -> Self:
+        """The same priors on other data. A default hyperprior follows the new data."""
+        if isinstance(rows, RowSummary):
+            return self._replace(summary=rows, _rows=None)
+        return self._replace(summary=rows.summarise(), _rows=rows)
+
+    def frozen(self) -> Self:
+        """The model with its default hyperpriors pinned to the present data."""
+        return self.with_scales(**self.scales)
+
+    def _replace(self, **changes: object) -> Self:
+        changed = copy.copy(self)
+        vars(changed).update(changes)
+        return changed
+
+    def _default_prior(self, which: str) -> Hyperprior:
+        factor = self.summary.factor
+        size = float(np.linalg.norm(factor[:, -1]))
+        shared = float(np.linalg.norm(factor[:, self.columns_with(None)]))
+        if size == 0 or (which == "weight" and shared == 0):
+            raise InputError(
+                f"The default prior on the {which} sd takes its units from the data, but the "
+                f"{'targets' if size == 0 else 'columns'} are all zero. State the {which} sd."
+            )
+        scale = size / self.summary.count**0.5 if which == "noise" else 2.5 * size / shared
+        return Hyperprior(HalfStudentT(4, scale), is_default=True)
+
+
+def _labels(design: object) -> list[str] | None:
+    columns = getattr(design, "columns", None)
+    return None if columns is None else [str(name) for name in columns]
+
+
+def _column_names(given: Sequence[str] | None, count: int) -> tuple[str, ...]:
+    names = tuple(f"w{index}" for index in range(count)) if given is None else tuple(map(str, given))
+    if len(names) != count:
+        raise InputError(f"There are {len(names)} names for {count} columns.")
+    if len(set(names)) < count:
+        repeated = [name for name, times in Counter(names).items() if times > 1]
+        raise InputError(f"Column names must differ, but these are repeated: {listed(repeated)}.")
+    return names
+
+
+def column_position(column: str | int, names: Sequence[str]) -> int:
+    if isinstance(column, int | np.integer) and 0 <= column < len(names):
+        return int(column)
+    if column not in names:
+        raise InputError(f"The model has no column {column!r}. {suggest(str(column), names)}")
+    return names.index(column)
+
+
+def _column_priors(given: Mapping[Any, object], names: Sequence[str]) -> tuple[ColumnPrior, ...]:
+    if not isinstance(given, Mapping):
+        raise InputError('priors must map columns to priors, as in {"*": Normal(0, 5)}.')
+    own: dict[int | None, Normal | Flat] = {}
+    for column, stated in given.items():
+        prior = instance_of(stated)
+        if not isinstance(prior, Normal | Flat):
+            raise InputError(
+                f"The prior of column {column!r} must be Normal(mean, sd) or Flat, not {prior}."
+            )
+        own[None if column == "*" else column_position(column, names)] = prior
+    return tuple(own.get(position, own.get(None)) for position in range(len(names)))

@@ -1,0 +1,105 @@
+"""All that a Gaussian linear model needs of its rows, in a size that does not grow with them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import lapack
+
+from analytic.spec.arrays import Array, as_matrix, as_row_sd, as_vector, read_only, require_finite
+from analytic.spec.errors import InputError
+from analytic.spec.limits import LARGEST, MAX_COLUMNS, require_within
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The raw data: an N × M design, N targets and, if known, N relative noise sds."""
+
+    design: Array
+    targets: Array
+    row_sd: Array | None
+
+    @classmethod
+    def of(cls, design: ArrayLike, targets: ArrayLike, row_sd: ArrayLike | None = None) -> Self:
+        matrix = as_matrix(design, "The design")
+        require_within(matrix.shape[1], MAX_COLUMNS, "columns", "Use fewer terms.")
+        count = len(matrix)
+        return cls(matrix, as_vector(targets, "The target", count), as_row_sd(row_sd, count))
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def __getitem__(self, index: slice | np.ndarray) -> "Rows":
+        row_sd = None if self.row_sd is None else self.row_sd[index]
+        return Rows(self.design[index], self.targets[index], row_sd)
+
+    @property
+    def relative_sd(self) -> Array:
+        return np.ones(len(self)) if self.row_sd is None else self.row_sd
+
+    def standardised(self) -> Array:
+        """[Φ t] with each row divided by its relative sd, in the order that LAPACK wants."""
+        joined = np.empty((len(self), self.design.shape[1] + 1), order="F")
+        joined[:, :-1], joined[:, -1] = self.design, self.targets
+        if self.row_sd is not None:
+            joined /= self.row_sd[:, None]
+        return joined
+
+    def summarise(self) -> "RowSummary":
+        factor = _triangular_factor(self)
+        # A NaN anywhere reaches the factor, so good data needs no pass of its own.
+        if not np.abs(factor).max() <= LARGEST:
+            require_finite(self.design, "The design")
+            raise InputError(f"The data has values near or beyond {LARGEST:g}. Rescale it.")
+        log_row_sd = None if self.row_sd is None else float(np.log(self.row_sd).sum())
+        return RowSummary(read_only(factor), len(self), log_row_sd)
+
+
+@dataclass(frozen=True, eq=False)
+class RowSummary:
+    """The triangular factor R of [Φ t] = QR, with the number of rows behind it.
+
+    Summaries of separate chunks merge to the summary of all their rows, in any order.
+    """
+
+    factor: Array
+    count: int
+    log_row_sd: float | None  # Σ log rₙ; None when the rows have no relative sds
+
+    @classmethod
+    def of(
+        cls, design: ArrayLike, targets: ArrayLike, row_sd: ArrayLike | None = None
+    ) -> "RowSummary":
+        """Summarise one chunk of rows."""
+        return Rows.of(design, targets, row_sd).summarise()
+
+    @property
+    def columns(self) -> int:
+        return int(self.factor.shape[1]) - 1
+
+    def merge(self, other: "RowSummary") -> "RowSummary":
+        """The summary of both sets of rows."""
+        if other.columns != self.columns:
+            raise InputError(
+                f"Rows with {other.columns} columns cannot join rows with {self.columns}."
+            )
+        known = [part.log_row_sd for part in (self, other) if part.log_row_sd is not None]
+        factor = np.linalg.qr(np.vstack([self.factor, other.factor]), mode="r")
+        return RowSummary(read_only(factor), self.count + other.count, sum(known) if known else None)
+
+
+def _triangular_factor(rows: Rows) -> Array:
+    """Householder QR, because forming ΦᵀΦ squares the condition number.
+
+    It runs on blocks that stay in the cache, and so never copies Φ.
+    """
+    width = rows.design.shape[1] + 1
+    step = max(512, 2 * width)
+    first = lapack.dgeqrf(rows[:step].standardised(), lwork=32 * width, overwrite_a=True)[0]
+    factor = np.asfortranarray(np.triu(first[:width]))
+    panel = min(width, 8 if width < 128 else 32)
+    for start in range(step, len(rows), step):
+        block = rows[start : start + step].standardised()
+        factor = lapack.dtpqrt(0, panel, factor, block, overwrite_a=True, overwrite_b=True)[0]
+    return factor

@@ -1,0 +1,102 @@
+"""The three ways to treat a scale: fixed, estimated or integrated out."""
+
+import math
+from dataclasses import dataclass
+
+from analytic.spec.arrays import Array, as_number
+from analytic.spec.errors import InputError
+from analytic.spec.limits import LARGEST, SMALLEST
+from analytic.spec.priors import Flat, Normal, ScalePrior
+
+# Each way to state a scale is a power of its sd.
+POWERS = {"sd": 1, "variance": 2, "precision": -2}
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Choose the scale that maximises the evidence. Leaving a scale out means this."""
+
+    def __str__(self) -> str:
+        return "estimated"
+
+
+@dataclass(frozen=True)
+class DefaultPrior:
+    """Integrate the scale out, under a half-Student-t on its sd that follows the data's units."""
+
+
+@dataclass(frozen=True)
+class Fixed:
+    value: float
+    on: str = "sd"
+
+    @property
+    def sd(self) -> float:
+        return float(self.value ** (1 / POWERS[self.on]))
+
+    def __str__(self) -> str:
+        return f"{self.on} = {self.value:.6g}"
+
+
+@dataclass(frozen=True)
+class Hyperprior:
+    """A prior on the sd or on the precision, seen from the log sd."""
+
+    prior: ScalePrior
+    on: str = "sd"
+    is_default: bool = False
+
+    @property
+    def power(self) -> int:
+        return POWERS[self.on]
+
+    @property
+    def is_proper(self) -> bool:
+        return not isinstance(self.prior, Flat)
+
+    def log_density(self, log_sd: Array) -> Array:
+        return self.prior.log_density(self.power * log_sd) + math.log(abs(self.power))
+
+    def decay(self, direction: int) -> float:
+        """How fast `log_density` falls as the log sd runs to −∞ (direction −1) or +∞ (+1)."""
+        return abs(self.power) * self.prior.decay[direction * self.power > 0]
+
+    @property
+    def typical_sd(self) -> float | None:
+        mode = self.prior.log_mode
+        return None if mode is None else math.exp(mode / self.power)
+
+    def __str__(self) -> str:
+        return f"{self.on} ~ {self.prior}" + (" (default)" if self.is_default else "")
+
+
+type Scale = Fixed | Estimate | Hyperprior
+type ScaleArgument = float | Estimate | DefaultPrior | ScalePrior | None
+
+
+def instance_of(given: object) -> object:
+    """Let `Flat` stand for `Flat()`, as it does on the command line."""
+    bare = (kind() for kind in (Flat, Estimate, DefaultPrior) if given is kind)
+    return next(bare, given)
+
+
+def as_scale(which: str, sd: ScaleArgument, precision: ScaleArgument) -> Scale | DefaultPrior:
+    """Read the pair of arguments that state the "weight" or the "noise" scale."""
+    if sd is not None and precision is not None:
+        raise InputError(f"Give the {which} sd or the {which} precision, not both.")
+    on = "precision" if sd is None else "sd"
+    given = instance_of(precision if sd is None else sd)
+    if given is None:
+        return Estimate()
+    if isinstance(given, Estimate | DefaultPrior):
+        return given
+    if isinstance(given, ScalePrior):
+        return Hyperprior(given, on)
+    if isinstance(given, Normal):
+        raise InputError(f"The {which} {on} is positive, so {given} cannot be its prior. Use HalfNormal.")
+    fixed = Fixed(as_number(given, f"The {which} {on}"), on)
+    if not SMALLEST <= fixed.sd <= LARGEST:
+        raise InputError(
+            f"The {which} {fixed} is out of range: an sd must be from {SMALLEST:g} to {LARGEST:g}."
+        )
+    return fixed

@@ -1,0 +1,84 @@
+"""Problems and slow, independent formulas that the tests share."""
+
+import json
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+import analytic
+from analytic import DefaultPrior, Flat, Model, Normal
+
+THREE_ROWS = np.array([[1.0, -1], [1, 0], [1, 1]]), np.array([0.0, 1, 3])
+AT_TWO = np.array([[1.0, 2]])
+DEFAULTS = {"weight_sd": DefaultPrior(), "noise_sd": DefaultPrior()}
+NIST = ["Filip", "Longley", "NoInt1", "NoInt2", "Norris", "Pontius"]
+NIST += [f"Wampler{number}" for number in range(1, 6)]
+EIGHT_SCHOOLS = "eight_schools-eight_schools_noncentered"
+KIDIQ = "kidiq-kidscore_momiq"
+PRIOR_MIXES = {
+    "shared": {},
+    "flat intercept": {0: Flat()},
+    "one own": {1: Normal(1, 2)},
+    "mostly own": {0: Flat(), 1: Normal(1, 2), 2: Normal(-1, 0.5), 3: Normal(0, 3)},
+}
+
+
+def random_rows(rows, columns, seed=0):
+    rng = np.random.default_rng(seed)
+    design = rng.normal(size=(rows, columns)) + 0.5
+    return design, design @ rng.normal(size=columns) + 0.5 * rng.normal(size=rows)
+
+
+def sine(rows=25, seed=0):
+    """A design of ten columns, its targets, and five rows to predict at."""
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(size=rows)
+    basis = analytic.gaussian(x, 9)
+    design, at = (np.c_[np.ones(len(v)), basis(v)] for v in (x, np.linspace(-0.1, 1.1, 5)))
+    return design, np.sin(2 * np.pi * x) + 0.3 * rng.normal(size=rows), at
+
+
+def dense(model, weight_sd, noise_sd):
+    """The mean, covariance and log evidence by the textbook's matrix inverses."""
+    rows = model.rows
+    design, targets = rows.design / rows.relative_sd[:, None], rows.targets / rows.relative_sd
+    prior_mean, sd = model.own_moments()
+    sd[model.columns_with(None)] = weight_sd
+    sd[model.columns_with(Flat)] = np.inf
+    cov = np.linalg.inv(np.diag(sd**-2) + design.T @ design / noise_sd**2)
+    mean = cov @ (design.T @ targets / noise_sd**2 + prior_mean / sd**2)
+    proper = np.isfinite(sd)
+    # Evidence = likelihood × prior / posterior, at any weights.
+    log_evidence = (
+        stats.norm.logpdf(rows.targets, rows.design @ mean, noise_sd * rows.relative_sd).sum()
+        + stats.norm.logpdf(mean[proper], prior_mean[proper], sd[proper]).sum()
+        + np.linalg.slogdet(2 * np.pi * cov)[1] / 2
+    )
+    return mean, cov, log_evidence
+
+
+def nist(reference, name):
+    table = pd.read_csv(reference / "nist" / f"{name}.csv")
+    return table, json.loads((reference / "nist" / f"{name}.json").read_text())
+
+
+def correct_digits(values, certified):
+    certified = np.array(certified, dtype=float)
+    return -np.log10(np.abs((np.array(values) - certified) / certified).max() + 1e-17)
+
+
+def posteriordb(reference, name, **changes):
+    """The model under its own priors, and its description."""
+    table = pd.read_csv(reference / "posteriordb" / f"{name}.csv")
+    about = json.loads((reference / "posteriordb" / f"{name}.json").read_text())
+    families = {"half_cauchy": analytic.HalfCauchy, "half_normal": analytic.HalfNormal}
+    settings = {"priors": {}, "noise_sd": 1.0, "row_sd": table.get("sd")}
+    for parameter, prior in about["priors"].items():
+        column, flat = about["parameter_to_column"].get(parameter), prior["family"] == "flat"
+        if column is None:
+            scale = "weight_sd" if parameter == "tau" else "noise_sd"
+            settings[scale] = Flat() if flat else families[prior["family"]](prior["scale"])
+        elif prior.get("scale") != "tau":
+            settings["priors"][column] = Flat() if flat else Normal(prior["loc"], prior["scale"])
+    return Model(table.filter(regex=r"^x\d+$"), table["y"], **settings | changes), about
