@@ -1,0 +1,100 @@
+"""A PyMC model that is compiled once, and then serves all data of the same structure."""
+
+import math
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import nutpie
+import pymc as pm
+import pytensor
+from pymc.initial_point import make_initial_point_fn
+
+from analytic.spec.model import Model
+from analytic.spec.priors import Flat
+from pymc_models import forms
+
+type Amendment = Callable[[Model, pm.Model], object]
+type Shapes = tuple[tuple[str, tuple[int, ...]], ...]
+
+_MOST_KEPT = 32
+_programs: dict[Hashable, "Program"] = {}
+
+
+def reported(built: pm.Model) -> list[str]:
+    """The variables worth keeping: the weights and the free scales."""
+    names = [variable.name for variable in built.free_RVs + built.deterministics]
+    return [name for name in names if name.startswith(("weight", "noise"))]
+
+
+class Program:
+    """All of the numbers share one vector: nutpie takes a second to compile each `pm.Data`."""
+
+    def __init__(
+        self, model: Model, form: str, shapes: Shapes, amend: Amendment | None = None
+    ) -> None:
+        sizes = [math.prod(shape) for _, shape in shapes]
+        with pm.Model(coords={"column": model.names}, check_bounds=False) as self.built:
+            self.numbers = pm.Data("numbers", np.ones(sum(sizes)))
+            given = {
+                name: self.numbers[end - size : end].reshape(shape) if shape else self.numbers[end - 1]
+                for (name, shape), size, end in zip(shapes, sizes, np.cumsum(sizes), strict=True)
+            }
+            forms.FORMS[form].declare(model, given)
+            if amend:
+                amend(model, self.built)
+        self._steps: dict[float, pm.NUTS] = {}
+
+    def for_nutpie(self) -> Any:
+        return self._compiled.with_data(numbers=self.numbers.get_value(borrow=True))
+
+    def nuts_step(self, target_accept: float) -> pm.NUTS:
+        if target_accept not in self._steps:
+            self._steps[target_accept] = pm.NUTS(model=self.built, target_accept=target_accept)
+        return self._steps[target_accept]
+
+    @cached_property
+    def starting_point(self) -> Callable[[int], dict[str, Any]]:
+        with pytensor.config.change_flags(mode="FAST_COMPILE"):
+            return make_initial_point_fn(model=self.built, jitter_rvs=set(self.built.free_RVs))
+
+    @cached_property
+    def log_density(self) -> Callable[[dict[str, Any]], Any]:
+        return self._interpreted(self.built.logp())
+
+    @cached_property
+    def weights(self) -> Callable[[dict[str, Any]], Any]:
+        return self._interpreted(self.built.replace_rvs_by_values([self.built["weights"]])[0])
+
+    @cached_property
+    def _compiled(self) -> Any:
+        # nutpie names its own mode for the density. This spares its helpers, which run once.
+        with pytensor.config.change_flags(mode="FAST_COMPILE"):
+            return nutpie.compile_pymc_model(self.built, var_names=reported(self.built))
+
+    def _interpreted(self, output: Any) -> Callable[[dict[str, Any]], Any]:
+        inputs = self.built.value_vars
+        function = self.built.compile_fn(
+            output, inputs=inputs, mode="FAST_COMPILE", on_unused_input="ignore"
+        )
+        return lambda point: function({value.name: point[value.name] for value in inputs})
+
+
+def load(model: Model, form: str, amend: Amendment | None = None) -> Program:
+    """The program for this model's structure, now holding this model's numbers."""
+    numbers = forms.data(model, form)
+    shapes = tuple((name, value.shape) for name, value in numbers.items())
+    structure = (
+        form,
+        shapes,
+        amend,
+        tuple(isinstance(prior, Flat) for prior in model.priors),
+        tuple((which, type(h.prior), h.on) for which, h in model.hyperpriors.items()),
+    )
+    program = _programs.pop(structure, None) or Program(model, form, shapes, amend)
+    program.numbers.set_value(np.concatenate(list(numbers.values()), axis=None), borrow=True)
+    _programs[structure] = program
+    if len(_programs) > _MOST_KEPT:
+        del _programs[next(iter(_programs))]
+    return program

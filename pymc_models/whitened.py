@@ -1,0 +1,93 @@
+"""The same density in variables that NUTS finds easy, on the rows' triangular factor.
+
+The weights are a function of the scales and of a vector that is close to Normal(0, I) whatever the
+scales are, so there is no funnel. PyMC still evaluates prior × likelihood at those weights. A poor
+map would cost only speed; the Jacobian and the reduced rows are what `density_check` confirms.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import scipy.linalg
+
+from analytic.spec.model import Model
+from analytic.spec.priors import Normal
+from analytic.spec.scales import Fixed
+from pymc_models import priors
+from pymc_models.priors import Given
+
+
+def rough_scales(model: Model) -> tuple[float, float]:
+    """A weight sd and a noise sd of the right order of magnitude."""
+    factor, count = model.summary.factor, model.summary.count
+    size = float(np.linalg.norm(factor[:, -1])) or 1.0
+    residual = abs(factor[-1, -1]) if len(factor) > len(model.names) else 0.0
+    guesses = {
+        "weight": size / (float(np.linalg.norm(factor[:, model.columns_with(None)])) or 1.0),
+        "noise": (residual if residual > 1e-12 * size else size) / math.sqrt(count),
+    }
+    guesses |= {which: s.sd for which, s in model.scales.items() if isinstance(s, Fixed)}
+    return guesses["weight"], guesses["noise"]
+
+
+def penalties(model: Model) -> list[np.ndarray]:
+    """[A b] for each term ‖b − Aw‖² of −2 log density, at sd 1: shared prior, rows, own priors."""
+    mean, sd = model.own_moments()
+    prior = np.column_stack([np.diag(1 / sd), mean / sd])
+    return [prior[model.columns_with(None)], model.summary.factor, prior[model.columns_with(Normal)]]
+
+
+def stacked_penalties(model: Model) -> np.ndarray:
+    terms = zip(penalties(model), (*rough_scales(model), 1.0), strict=True)
+    return np.vstack([term / sd for term, sd in terms])
+
+
+def data(model: Model) -> dict[str, Any]:
+    """Choose axes along which the three penalties are all diagonal, or nearly so.
+
+    It is the generalised SVD of the shared prior (or, without one, the rows) against the others.
+    """
+    terms, stacked = penalties(model), stacked_penalties(model)
+    q, triangle = np.linalg.qr(stacked[:, :-1])
+    diagonal = np.abs(np.diag(triangle))
+    turn = np.linalg.svd(q[: len(terms[0]) or len(terms[1])]).Vh.T
+    axes = scipy.linalg.solve_triangular(triangle, turn)
+    centre = scipy.linalg.solve_triangular(triangle, q.T @ stacked[:, -1])
+    along = [(term[:, :-1] @ axes, term[:, -1] - term[:, :-1] @ centre) for term in terms]
+    summary = model.summary
+    return {
+        "axes": axes,
+        "centre": centre,
+        "log_det_axes": -np.log(diagonal).sum(),
+        "curvatures": np.array([(slopes**2).sum(0) for slopes, _ in along]),
+        "pulls": np.array([misfit @ slopes for slopes, misfit in along]),
+        "reduced_design": summary.factor[:, :-1],
+        "reduced_targets": summary.factor[:, -1],
+        "dropped_rows": float(summary.count - len(summary.factor)),
+        "log_row_sd": summary.log_row_sd or 0.0,
+    }
+
+
+def declare(model: Model, given: Given) -> None:
+    weight_sd = priors.scale_sd(model, "weight", given)
+    noise_sd = priors.scale_sd(model, "noise", given)
+
+    precision, pull = (
+        terms[0] / weight_sd**2 + terms[1] / noise_sd**2 + terms[2]
+        for terms in (given["curvatures"], given["pulls"])
+    )
+    whitened = pm.Flat("whitened", shape=len(model.names))
+    along_axes = pull / precision + whitened / pm.math.sqrt(precision)
+    weights = pm.Deterministic("weights", given["centre"] + given["axes"] @ along_axes, dims="column")
+    pm.Potential("jacobian", given["log_det_axes"] - pm.math.log(precision).sum() / 2)
+
+    prior = pm.logp(pm.Normal.dist(*priors.weight_prior(weight_sd, given)), weights)
+    pm.Potential("prior", prior[priors.proper_columns(model)].sum())
+
+    # The rotation that made the factor turned every other row into 0 ~ Normal(0, noise sd).
+    kept = pm.Normal.dist(given["reduced_design"] @ weights, noise_sd)
+    dropped = given["dropped_rows"] * pm.logp(pm.Normal.dist(0, noise_sd), 0.0)
+    likelihood = pm.logp(kept, given["reduced_targets"]).sum() + dropped - given["log_row_sd"]
+    pm.Potential("likelihood", likelihood)
