@@ -1,0 +1,1 @@
+"""Draws against any exact distribution. It knows neither PyMC nor regression."""

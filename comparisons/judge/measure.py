@@ -1,0 +1,74 @@
+"""Measure a series against its Monte Carlo error."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from analytic.spec.arrays import Array
+from comparisons.diagnostics import effective_size
+from comparisons.judge.results import Check, RawMoments
+from comparisons.judge.scores import Quantity
+from comparisons.judge.series import Series
+
+# The MCSE is itself an estimate, so bounds are Student's. ArviZ sums the autocorrelations over a
+# window some five times the correlation time, which leaves about ESS / 5 degrees of freedom.
+_DRAWS_PER_DEGREE = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    labels: tuple[str, str, str]
+    error: float
+    mcse: float
+    ess: float
+    degrees: float
+    is_guard: bool
+    chain_distances: Array  # in exact sds, and signed
+
+    def check(self, level: float) -> Check:
+        """The check whose chance of a false alarm is `level`."""
+        critical = -float(scipy.special.stdtrit(self.degrees, level / 2))
+        resolution = None if self.is_guard else critical * self.mcse
+        return Check(*self.labels, self.error, self.mcse, self.ess, critical, resolution)
+
+    def is_far_off(self, level: float) -> bool:
+        """Whether all chains are off on one side, even if each is worth a single draw."""
+        distances = self.chain_distances
+        bound = max(1.5, -scipy.special.ndtri((level / 2) ** (1 / len(distances))))
+        return bool((distances > bound).all() or (distances < -bound).all())
+
+
+def measure(series: Series, independent: bool) -> Measurement:
+    """The MCSE is ArviZ's, sd / √ESS, but with an sd no smaller than the exact one.
+
+    A skewed series that happens to fall short also looks steady, and would otherwise cry wolf.
+    """
+    values = series.values
+    if series.statistic == "sd":
+        distances = values.std(1)  # a slow chain looks narrow, so only a wide one is far off
+        values = (values - values.mean()) ** 2
+        variance = max(float(values.mean()), 1e-300)
+        error, sd = math.log(variance) / 2, max(float((values / variance).std()), math.sqrt(2)) / 2
+    else:
+        distances = values.mean(1) * (series.statistic == "mean")
+        error = float(values.mean()) * series.unit
+        sd = max(float(values.std(ddof=1)), series.sd) * series.unit
+    ess = values.size if independent else effective_size(values)
+    degrees = max(1.0, ess - 1 if independent else min(ess, values.size) / _DRAWS_PER_DEGREE)
+    labels = series.quantity, series.statistic, series.scale
+    return Measurement(labels, error, sd / math.sqrt(ess), ess, degrees, series.is_guard, distances)
+
+
+def raw_moments(quantity: Quantity, independent: bool) -> RawMoments:
+    """ArviZ's MCSEs of the mean and the sd, taken on standardised draws."""
+    mean, sd = float(quantity.draws.mean()), float(quantity.draws.std(ddof=1))
+    standard = (quantity.draws - mean) / (sd or 1.0)
+    mcse_mean, mcse_variance = (
+        float(np.std(v, ddof=1)) / math.sqrt(v.size if independent else effective_size(v))
+        for v in (standard, standard**2)
+    )
+    return RawMoments(
+        quantity.name, *quantity.moments, mean, sd, sd * mcse_mean, sd * mcse_variance / 2
+    )

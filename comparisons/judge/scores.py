@@ -1,0 +1,96 @@
+"""Map draws through their exact distribution, so that correct ones become standard normal.
+
+A raw variance check fires far too often on heavy tails. Normal scores have none.
+"""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy
+from scipy.interpolate import PchipInterpolator
+
+from analytic.marginals import Marginal
+from analytic.spec.arrays import Array
+
+_FARTHEST = 8.0  # a CDF in floating point says nothing beyond this score
+
+
+@dataclass(frozen=True, eq=False)
+class Quantity:
+    """One scalar's draws, of shape (chain, draw), and its exact distribution."""
+
+    name: str
+    draws: Array = field(repr=False)
+    exact: Any  # a frozen SciPy distribution, or a Marginal
+    is_parameter: bool = True  # False for what is computed from the parameters
+    seed: tuple[int, ...] = (0,)  # for a discrete distribution's randomised scores
+
+    @property
+    def is_gaussian(self) -> bool:
+        family = getattr(getattr(self.exact, "dist", None), "name", None)
+        return family == "norm" or getattr(self.exact, "is_gaussian", False)
+
+    @property
+    def scale(self) -> str:
+        return "raw values" if self.is_gaussian else "normal scores"
+
+    @cached_property
+    def moments(self) -> tuple[float, float]:
+        return float(self.exact.mean()), float(self.exact.std())
+
+    def impossible(self) -> int:
+        """How many draws the exact distribution could never give."""
+        mean, sd = self.moments
+        if sd == 0:
+            return int((self.draws != mean).sum())
+        if hasattr(self.exact, "pmf"):
+            return int(np.isneginf(self.exact.logpmf(self.draws)).sum())
+        low, high = self.exact.support()
+        return int(((self.draws < low) | (self.draws > high)).sum())
+
+    def scores(self) -> Array:
+        draws, exact = self.draws, self.exact
+        if self.is_gaussian:
+            return np.clip((draws - self.moments[0]) / self.moments[1], -1e50, 1e50)
+        if isinstance(exact, Marginal):
+            return _tabulated(exact, draws)
+        below = exact.cdf(draws)
+        if hasattr(exact, "pmf"):
+            below -= exact.pmf(draws) * np.random.default_rng(self.seed).random(draws.shape)
+        return normal_score(below)
+
+
+def normal_score(probability: Array) -> Array:
+    return np.asarray(
+        np.clip(scipy.special.ndtri(np.clip(probability, 0, 1)), -_FARTHEST, _FARTHEST)
+    )
+
+
+def _tabulated(exact: Marginal, draws: Array) -> Array:
+    """A mixture's CDF is costly, so interpolate it, adding knots until it is good to MCSE / 10."""
+    tolerance = 0.05 / math.sqrt(draws.size)  # allows for an ESS of four times the draws
+    levels = scipy.special.ndtr(np.linspace(-4.5, 4.5, 19))
+    knots = np.unique(np.quantile(draws.ravel()[:: draws.size // 2000 + 1], levels))
+    knots = np.union1d(knots, [draws.min(), draws.max()])
+    scores = normal_score(exact.cdf(knots))
+    if len(knots) == 1:
+        return np.full(draws.shape, scores[0])
+    middles = (knots[:-1] + knots[1:]) / 2
+    for _ in range(60):
+        middles = np.setdiff1d(middles, knots)
+        if len(middles) == 0:
+            break
+        found = normal_score(exact.cdf(middles))
+        # Few draws lie far out, so an error there matters less.
+        slack = np.maximum(1, np.exp(found**2 / 2) / 100)
+        wrong = middles[
+            np.abs(PchipInterpolator(knots, scores)(middles) - found) > tolerance * slack
+        ]
+        order = np.argsort(np.append(knots, middles))
+        knots, scores = np.append(knots, middles)[order], np.append(scores, found)[order]
+        places = np.searchsorted(knots, wrong)
+        middles = np.append(wrong + knots[places - 1], wrong + knots[places + 1]) / 2
+    return np.asarray(PchipInterpolator(knots, scores)(draws))

@@ -1,0 +1,104 @@
+"""From measurements and diagnostics to pass, fail or inconclusive."""
+
+import dataclasses
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from analytic.spec.arrays import as_number
+from analytic.spec.errors import InputError
+from comparisons import diagnostics
+from comparisons.judge import series
+from comparisons.judge.measure import measure, raw_moments
+from comparisons.judge.results import Check, Comparison, Verdict
+from comparisons.judge.scores import Quantity
+
+# The nominal chance that a correct run fails. The promise is 1%; docs/verdict.md has the measurements.
+FALSE_ALARM = 0.002
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """All that the judge is given. `joint` is read once, and only if every draw is usable."""
+
+    quantities: Iterable[Quantity]
+    joint: Iterable[series.Series] = ()
+    diverging: np.ndarray | None = None
+    independent: bool = False
+
+
+def judge(name: str, case: Case, tolerance: float, false_alarm: float = FALSE_ALARM) -> Comparison:
+    """Judge all of a case's checks together, sharing `false_alarm` equally among them."""
+    tolerance = as_number(tolerance, "The tolerance")
+    parameters, derived = {}, {}
+    measured, moments, impossible, defects = [], [], [], []
+    for quantity in case.quantities:
+        finite = bool(np.isfinite(quantity.draws).all())
+        if finite and (count := quantity.impossible()):
+            impossible.append(f"{quantity.name} has {count:,} draws that are impossible values.")
+        if quantity.moments[1] == 0 and finite:
+            continue
+        (parameters if quantity.is_parameter else derived)[quantity.name] = quantity.draws
+        defects.append(diagnostics.defect(quantity.name, quantity.draws))
+        if finite and quantity.draws.shape[1] >= diagnostics.MIN_DRAWS:
+            measured += [measure(one, case.independent) for one in series.of_quantity(quantity)]
+            with np.errstate(over="ignore", invalid="ignore"):
+                moments.append(raw_moments(quantity, case.independent))
+    if not parameters and not derived:
+        raise InputError("There is nothing to check: no quantity has a distribution with an sd.")
+    if measured and not impossible and not any(defects):
+        measured += [measure(one, case.independent) for one in case.joint]
+
+    health = diagnostics.assess(parameters or derived, case.diverging, independent=case.independent)
+    problems = dict.fromkeys([*filter(None, defects), *health.problems])
+    health = dataclasses.replace(health, problems=tuple(problems))
+    level = false_alarm / max(len(measured), 1)
+    checks = tuple(one.check(level) for one in measured)
+    far_off = any(c.differs and m.is_far_off(level) for c, m in zip(checks, measured, strict=True))
+    found = Comparison(name, "inconclusive", (), tolerance, checks, tuple(moments), health)
+    verdict, reasons = _decide(found, impossible, far_off)
+    return dataclasses.replace(found, verdict=verdict, reasons=tuple(reasons))
+
+
+def checks_of(case: Case, level: float) -> Iterator[Check]:
+    """The checks one at a time, for a caller that can stop at the first to differ."""
+    for quantity in case.quantities:
+        if quantity.moments[1] != 0:
+            yield from (
+                measure(s, case.independent).check(level) for s in series.of_quantity(quantity)
+            )
+    yield from (measure(one, case.independent).check(level) for one in case.joint)
+
+
+def _decide(found: Comparison, impossible: list[str], far_off: bool) -> tuple[Verdict, list[str]]:
+    health, differing = found.health, found.differing
+    warnings = [*_few(list(health.problems)), *filter(None, [health.divergence_note])]
+    if impossible:
+        return "fail", [*_few(impossible), *warnings]
+    if differing:
+        first = differing[0]
+        disagreement = (
+            f"{len(differing)} of {len(found.checks)} checks differ. The worst is the "
+            f"{first.statistic} of {first.quantity}: {abs(first.z):.3g} Monte Carlo errors off, "
+            f"against a bound of {first.critical:.1f}."
+        )
+        if far_off or not health.problems:
+            return "fail", [disagreement, *warnings]
+        return "inconclusive", [*warnings, f"{disagreement} With these chains that is not proof."]
+    resolution = math.inf if found.resolution is None else found.resolution
+    if not resolution <= found.tolerance and not health.problems:
+        needed = health.draws * (resolution / found.tolerance) ** 2
+        warnings.append(
+            f"Nothing differs, but the resolution, {resolution:.3f} sd, is coarser than the "
+            f"tolerance of {found.tolerance:g}. Draw about {1.2 * needed:,.0f} in each chain."
+        )
+    if warnings:
+        return "inconclusive", warnings
+    return "pass", []
+
+
+def _few(sentences: list[str], most: int = 3) -> list[str]:
+    rest = len(sentences) - most
+    return [*sentences[:most], f"There are {rest} more such problems."] if rest > 0 else sentences

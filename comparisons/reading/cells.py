@@ -1,0 +1,133 @@
+"""Numbers and dates as people spell them. What has two readings is refused."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+_MISSING = ["", "na", "n/a", "nan", "-nan", "null", "#n/a", "<na>", "nat"]
+_TRUTH = {"true": "1", "false": "0"}
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
+_TIME = r"(?:[ T,]+\d{1,2}:\d\d.*)?"
+_YEAR_FIRST = rf"\d{{4}}(?:[-/.]\d\d?[-/.]\d\d?|-(?:0[1-9]|1[0-2])){_TIME}"
+_YEAR_LAST = rf"\d\d?[-/.]\d\d?[-/.]\d{{4}}{_TIME}"
+_SHORT_YEAR = rf"\d\d?[-/. ](?:\d\d?|{_MONTH})[-/. ]\d\d{_TIME}"
+_NAMED_MONTH = rf"(?:\d\d?\w*\.?[- ]{_MONTH}|{_MONTH} \d\d?\w*|{_MONTH}),?[- ]\d{{4}}{_TIME}"
+
+
+@dataclass(frozen=True)
+class Spelling:
+    decimal: str | None = None
+    date_format: str | None = None
+    separator: str | None = None
+
+
+class CellError(Exception):
+    """What is wrong with the cells at `where`, as the end of a sentence about the first of them."""
+
+    def __init__(self, where: pd.Series, message: str) -> None:
+        super().__init__(message)
+        self.where = where
+
+
+def is_numeric(column: pd.Series) -> bool:
+    return column.dtype.kind in "fiub"
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Trimmed text, NaN where missing. A whole number reads alike whether stored as 2 or as 2.0."""
+    text = column.astype("str").str.strip()
+    if column.dtype.kind == "f":
+        text = text.str.removesuffix(".0")
+    return text.mask(text.str.lower().isin(_MISSING))
+
+
+def _pattern(decimal: str) -> str:
+    group = "," if decimal == "." else "."
+    whole = f"(?:[1-9]\\d{{0,2}}(?:[{group} '’\u00a0\u202f]\\d{{3}})+|\\d+)"
+    return rf"[-+]?(?:(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[-+]?\d+)?|inf|infinity)"
+
+
+def _plain(text: pd.Series) -> pd.Series:
+    return text.str.lower().str.replace("−", "-").replace(_TRUTH)
+
+
+def numeric_cells(text: pd.Series) -> pd.Series:
+    return _plain(text).str.fullmatch(f"{_pattern('.')}|{_pattern(',')}")
+
+
+def to_numbers(text: pd.Series, spelling: Spelling) -> pd.Series:
+    plain = _plain(text)
+    marks = [spelling.decimal] if spelling.decimal else [".", ","]
+    misfits = {mark: text.notna() & ~plain.str.fullmatch(_pattern(mark)) for mark in marks}
+    possible = [mark for mark in marks if not misfits[mark].any()]
+    if not possible:
+        strays = text.notna() & ~numeric_cells(text)
+        if strays.any():
+            raise CellError(
+                strays,
+                "which is not a number. Correct it or leave it empty; or, if the column holds "
+                "categories, write C(column) in the formula.",
+            )
+        raise CellError(
+            min(misfits.values(), key=lambda where: int(where.sum())),
+            "whose decimal mark is not that of the other cells, or of --decimal. Spell them alike.",
+        )
+    if len(possible) == 2:
+        # Semicolons go with decimal commas, and any other separator with decimal points.
+        usual, unusual = ",." if spelling.separator == ";" else ".,"
+        doubtful = text.str.contains(unusual, regex=False)
+        if doubtful.any():
+            raise CellError(
+                doubtful,
+                f"which is ambiguous: {unusual!r} may mark decimals or thousands. "
+                "Give the decimal mark, with --decimal . or --decimal ,",
+            )
+        possible = [usual]
+    digits = plain.str.replace(f"[^-+\\da-z{possible[0]}]", "", regex=True)
+    return digits.str.replace(",", ".").astype(float)
+
+
+def date_cells(text: pd.Series, spelling: Spelling) -> pd.Series:
+    if spelling.date_format:
+        stated = pd.to_datetime(text, format=spelling.date_format, errors="coerce", utc=True)
+        if stated.notna().any():
+            return stated.notna()
+    return text.str.fullmatch("|".join([_YEAR_FIRST, _YEAR_LAST, _SHORT_YEAR, _NAMED_MONTH]))
+
+
+def to_days(column: pd.Series, spelling: Spelling) -> pd.Series:
+    dates = (
+        pd.to_datetime(column, utc=True) if column.dtype.kind == "M" else _dates(column, spelling)
+    )
+    if (strays := column.notna() & dates.isna()).any():
+        raise CellError(
+            strays, "which is not a date like the others. Correct it or leave it empty."
+        )
+    return (dates - pd.Timestamp(0, unit="s", tz="UTC")) / pd.Timedelta(days=1)
+
+
+def _dates(text: pd.Series, spelling: Spelling) -> pd.Series:
+    def parse(cells: pd.Series, layout: str = "mixed") -> pd.Series:
+        return pd.to_datetime(cells, format=layout, errors="coerce", utc=True)
+
+    if spelling.date_format and (stated := parse(text, spelling.date_format)).notna().any():
+        return stated
+    remedy = "Give the layout, as in --date-format %d/%m/%Y, or write dates as 2026-04-03."
+    if (short := text.str.fullmatch(_SHORT_YEAR)).any():
+        raise CellError(short, f"which is ambiguous: its year has two digits. {remedy}")
+
+    year_last = text.str.fullmatch(_YEAR_LAST)
+    parts = text[year_last].str.extract(r"(\d+)\D(\d+)\D(\d+)(.*)")
+    first, second = parts[0].astype(int), parts[1].astype(int)
+    day_first, month_first = (first > 12).any(), (second > 12).any()
+    if day_first and month_first:
+        raise CellError(
+            (second > 12).reindex(text.index, fill_value=False),
+            "but other cells put the day first. Spell them alike.",
+        )
+    if not day_first and not month_first and (first != second).any():
+        where = (first != second).reindex(text.index, fill_value=False)
+        raise CellError(where, f"which is ambiguous: the day or the month may be first. {remedy}")
+    month, day = (parts[1], parts[0]) if day_first else (parts[0], parts[1])
+    clear = text.mask(year_last, parts[2] + "-" + month + "-" + day + parts[3])
+    return parse(clear.where(date_cells(text, Spelling())))

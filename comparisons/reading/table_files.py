@@ -1,0 +1,195 @@
+"""Find the table in a file: its format, its separator and its header row."""
+
+import csv
+import io
+import itertools
+import re
+import sys
+import zipfile
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import charset_normalizer
+import pandas as pd
+
+from analytic.spec.errors import InputError, listed, suggest
+from comparisons.reading.cells import Spelling
+from comparisons.reading.tables import Table
+
+_HEAD = 200  # rows in which the header is sought
+_NUMERIC = re.compile(r"[-+−]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?")
+
+type Head = list[list[str]]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What settles a file that has two readings."""
+
+    sheet: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    date_format: str | None = None
+
+
+def require_file(path: Path) -> Path:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, but a file is needed.")
+    if not path.exists():
+        raise InputError(f"There is no file {path}. Check the path.")
+    return path
+
+
+def read_table(path: Path, options: ReadOptions, wanted: Collection[str] = ()) -> Table:
+    """Read CSV, TSV, Parquet or .xlsx; "-" is standard input. `wanted` helps to find the header."""
+    piped = str(path) == "-"
+    source = "standard input" if piped else str(path)
+    raw = sys.stdin.buffer.read() if piped else require_file(path).read_bytes()
+    folded = {name.casefold() for name in wanted}
+    try:
+        if raw.startswith(b"PAR1"):
+            spelling = Spelling(options.decimal, options.date_format)
+            return Table.of(pd.read_parquet(io.BytesIO(raw)), source, spelling)
+        if raw.startswith(b"PK\x03\x04"):
+            return _read_workbook(raw, source, options, folded)
+        if options.sheet is not None:
+            raise InputError(f"A sheet was named, but {source} is not an .xlsx workbook.")
+        return _read_text(raw, source, options, folded)
+    except InputError:
+        raise
+    except (ValueError, LookupError, OSError, csv.Error, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"Cannot read {source} as a table: {str(error).strip()}. It must be CSV, TSV, Parquet "
+            "or .xlsx, with as many cells in each row as in the header. If it is text in an "
+            "unusual encoding, give --encoding."
+        ) from error
+
+
+def _read_text(raw: bytes, source: str, options: ReadOptions, wanted: set[str]) -> Table:
+    candidates = ["utf_8", "utf_16", "cp1252"]
+    encoding = options.encoding or getattr(
+        charset_normalizer.from_bytes(raw, cp_isolation=candidates, threshold=10).best(),
+        "encoding",
+        None,
+    )
+    lines = list(itertools.islice(io.TextIOWrapper(io.BytesIO(raw), encoding, newline=""), _HEAD))
+    lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
+    separator = _separator(lines)
+    head = _split(lines, separator)
+    header = _header_row(head, source, wanted)
+    spelling = Spelling(options.decimal, options.date_format, separator)
+    body = pd.read_csv(
+        io.BytesIO(raw),
+        encoding=encoding,
+        sep=separator,
+        skiprows=header + 1,
+        names=range(max(map(len, head[header:]))),
+        # pandas may parse the numbers only where 1.234 has one reading.
+        dtype=str if separator == ";" or options.decimal == "," else None,
+        keep_default_na=False,
+        na_values=[""],
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        low_memory=False,
+    )
+    body.index = body.index + header + 2
+    return _with_header(body, head[header], source, spelling)
+
+
+def _split(lines: Sequence[str], separator: str) -> Head:
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    return [[cell.strip() for cell in row] for row in rows]
+
+
+def _separator(lines: Sequence[str]) -> str:
+    """The one that splits most rows alike. A comma loses ties, since it may be a decimal mark."""
+
+    def agreement(separator: str) -> int:
+        rows = [row for row in _split(lines, separator) if any(row)]
+        width, count = _commonest([len(row) for row in rows])
+        has_header = any(len(row) > 1 and not all(map(_NUMERIC.fullmatch, row)) for row in rows)
+        return count if width > 1 and has_header else 0
+
+    return max("\t;,|", key=agreement)
+
+
+def _commonest(sizes: Sequence[int]) -> tuple[int, int]:
+    return max(Counter(sizes).items(), key=lambda item: (item[1], item[0]), default=(0, 0))
+
+
+def _header_row(head: Head, source: str, wanted: set[str]) -> int:
+    """The first row with most of the wanted names; or else the first full row of mostly words."""
+    filled = [[cell for cell in row if cell] for row in head]
+    if not any(filled):
+        raise InputError(f"{source} is empty.")
+    width = _commonest([len(row) for row in filled if row])[0]
+    least = max(width - 1, min(width, 2))  # R leaves the row names' column unnamed
+
+    def merit(index: int) -> tuple[int, bool]:
+        row = filled[index]
+        words = sum(not _NUMERIC.fullmatch(cell) for cell in row)
+        is_header = len(row) >= least and 2 * words > len(row) and not row[0].startswith("# ")
+        return len(wanted & {cell.casefold() for cell in row}), is_header
+
+    header = max(range(len(head)), key=merit)
+    if not any(merit(header)):
+        raise InputError(f"{source} has no header. Put the columns' names in its first row.")
+    return header
+
+
+def _with_header(body: pd.DataFrame, names: list[str], source: str, spelling: Spelling) -> Table:
+    for position in body.columns[[dtype.kind == "O" for dtype in body.dtypes]]:
+        body[position] = body[position].mask(body[position].astype("str").str.strip() == "")
+    body = body.dropna(how="all")
+    beyond = body.iloc[:, len(names) :].notna()
+    if beyond.any(axis=None):
+        has_row_names = beyond.iloc[:, 0].mean() > 0.5 and not beyond.iloc[:, 1:].any(axis=None)
+        first = body.iloc[:, 0]
+        # Row numbers count upwards. Anything else may be half of a number with a decimal comma.
+        if not (
+            has_row_names
+            and first.is_unique
+            and (first.dtype.kind == "O" or first.is_monotonic_increasing)
+        ):
+            raise InputError(
+                f"Row {beyond.any(axis=1).idxmax()} of {source} has more cells than the header's "
+                f"{len(names)}. If numbers have commas in them, save the file with semicolons."
+            )
+        names = ["", *names]
+    return Table(body.iloc[:, : len(names)].set_axis(names, axis=1), source, spelling)
+
+
+def _read_workbook(raw: bytes, source: str, options: ReadOptions, wanted: set[str]) -> Table:
+    book = pd.read_excel(
+        io.BytesIO(raw), sheet_name=None, header=None, dtype=object, engine="openpyxl",
+        keep_default_na=False, na_values=[""],
+    )  # fmt: skip
+    heads = {
+        name: [
+            ["" if pd.isna(cell) else str(cell).strip() for cell in row]
+            for row in sheet.head(_HEAD).to_numpy()
+        ]
+        for name, sheet in book.items()
+    }
+    if options.sheet is not None:
+        chosen = [name for name in book if name.casefold() == options.sheet.casefold()]
+        if not chosen:
+            raise InputError(
+                f"{source} has no sheet {options.sheet!r}. {suggest(options.sheet, book)}"
+            )
+    else:
+        used = [name for name, sheet in book.items() if not sheet.empty] or list(book)[:1]
+        chosen = [
+            n for n in used if wanted & {c.casefold() for row in heads[n] for c in row}
+        ] or used
+    if len(chosen) > 1:
+        raise InputError(f"{source} has the sheets {listed(chosen)}. Choose one with --sheet.")
+    [name] = chosen
+    header = _header_row(heads[name], source, wanted)
+    body = book[name].iloc[header + 1 :].infer_objects()
+    body.index = body.index + 1
+    return _with_header(
+        body, heads[name][header], source, Spelling(options.decimal, options.date_format)
+    )

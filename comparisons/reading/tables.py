@@ -1,0 +1,159 @@
+"""A table whose columns are interpreted only when used, so that the others may hold anything."""
+
+import re
+from typing import Any, Self
+
+import pandas as pd
+
+from analytic.spec.errors import InputError, listed, suggest
+from comparisons.reading import cells
+from comparisons.reading.cells import CellError, Spelling
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+_DECORATED = r"\W{0,3}\d[\d.,' ]*\s*(\W{1,2}\w?|[^\W\d]{1,3})?"  # such as 5%, $5 or 5 kg
+
+
+class Table:
+    """The index holds each row's number in its file, for messages."""
+
+    def __init__(self, frame: pd.DataFrame, source: str, spelling: Spelling) -> None:
+        self.source, self._spelling = source, spelling
+        self.notes: list[str] = []
+        self._frame = frame
+        self._refuse_a_row_of_totals()
+
+    @classmethod
+    def of(cls, data: Any, source: str = "the table", spelling: Spelling | None = None) -> Self:
+        """Wrap a DataFrame, or anything that makes one, such as a dict of columns."""
+        if isinstance(data, cls):
+            return data
+        try:
+            frame = pd.DataFrame(data)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"The table must be a DataFrame or a dict of columns: {error}"
+            ) from error
+        frame = frame.set_axis(range(1, len(frame) + 1)).rename(
+            columns=lambda name: str(name).strip()
+        )
+        return cls(frame, source, spelling or Spelling())
+
+    def __len__(self) -> int:
+        return len(self._frame)
+
+    @property
+    def index(self) -> pd.Index:
+        return self._frame.index
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(name for name in self._frame.columns if name))
+
+    def find(self, name: str) -> str | None:
+        """The column of this name, or the only one that differs from it just in letter case."""
+        if name in self.names:
+            return name
+        alike = [other for other in self.names if other.casefold() == name.casefold()]
+        if len(alike) > 1:
+            raise InputError(
+                f"{name!r} could mean {listed(alike)} in {self.source}. Match the case."
+            )
+        return alike[0] if alike else None
+
+    def place(self, name: str, where: pd.Series) -> str:
+        return f"Row {where.idxmax()} of column {name!r} in {self.source}"
+
+    def has_numbers(self, name: str) -> bool:
+        column = self._column(name)
+        return cells.is_numeric(column) or bool(cells.numeric_cells(cells.as_text(column)).any())
+
+    def numbers(self, name: str) -> pd.Series:
+        """The column as floats, NaN where missing. Dates become days, and true and false 1 and 0."""
+        column = self._column(name)
+        if cells.is_numeric(column):
+            return column.astype(float)
+        text = cells.as_text(column)
+        try:
+            if column.dtype.kind == "M" or cells.date_cells(text, self._spelling).any():
+                self._note(f"Column {name!r} holds dates, which became days since 1970-01-01.")
+                return cells.to_days(column if column.dtype.kind == "M" else text, self._spelling)
+            return cells.to_numbers(text, self._spelling)
+        except CellError as error:
+            cell = text[error.where].iloc[0]
+            raise InputError(f"{self.place(name, error.where)} holds {cell!r}, {error}") from None
+
+    def labels(self, name: str) -> pd.Series:
+        """The column as categories: in its own order if it has one, and else sorted."""
+        column = self._column(name)
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            return column.cat.remove_unused_categories().cat.rename_categories(str)
+        text = cells.as_text(column)
+        levels = sorted(text.dropna().unique())
+        if cells.numeric_cells(text).sum() == text.count():
+            try:
+                numbers = self.numbers(name)
+            except InputError:  # as labels, they need no single reading
+                return text.astype(pd.CategoricalDtype(levels))
+            text = cells.as_text(numbers)
+            levels = sorted(text.dropna().unique(), key=float)
+        return text.astype(pd.CategoricalDtype(levels))
+
+    def is_categorical(self, name: str) -> bool:
+        """Whether the column is plainly words. One number in it makes the rest mistakes."""
+        column = self._column(name)
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            return True
+        if column.dtype.kind == "M" or self.has_numbers(name):
+            return False
+        text = cells.as_text(column).dropna()
+        if (
+            text.empty
+            or cells.date_cells(text, self._spelling).any()
+            or text.str.fullmatch(_DECORATED).all()
+        ):
+            return False
+        levels = pd.Series(text.unique())
+        if len(alike := levels[levels.str.casefold().duplicated(keep=False)]):
+            raise InputError(
+                f"Column {name!r} of {self.source} has categories that differ only in letter case: "
+                f"{listed(alike)}. Spell them alike or, if they do differ, write C({name})."
+            )
+        return True
+
+    def _column(self, name: str) -> pd.Series:
+        found = self.find(name)
+        if found is None:
+            raise InputError(
+                f"There is no column {name!r} in {self.source}. {suggest(name, self.names)}"
+            )
+        if found != name:
+            self._note(f"Column {found!r} of {self.source} was used for {name!r}.")
+        column = self._frame[found]
+        if isinstance(column, pd.DataFrame):
+            places = [
+                index + 1 for index, other in enumerate(self._frame.columns) if other == found
+            ]
+            raise InputError(
+                f"The header of {self.source} repeats {found!r}, in columns {places[0]} and "
+                f"{places[1]}. Rename one of them."
+            )
+        return column
+
+    def _note(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
+
+    def _refuse_a_row_of_totals(self) -> None:
+        frame = self._frame
+        for position in range(frame.shape[1] if len(frame) > 2 else 0):
+            column = frame.iloc[:, position]
+            last = column.iloc[-1]
+            if (
+                isinstance(last, str)
+                and _TOTAL.fullmatch(last.strip())
+                and (column == last).sum() == 1
+            ):
+                raise InputError(
+                    f"Row {frame.index[-1]} of {self.source} is labelled {last!r}, so it looks like "
+                    "a summary of the others. Delete it or, if it is data, relabel it."
+                )

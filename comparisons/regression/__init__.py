@@ -1,0 +1,1 @@
+"""The judge applied to a regression: the three comparisons, mistakes, calibration, exhibits."""

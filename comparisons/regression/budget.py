@@ -1,0 +1,87 @@
+"""Sample and judge one model, drawing more while the verdict is open and the budget allows."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from analytic import InputError, Posterior
+from analytic.spec import limits
+from analytic.spec.arrays import Array, as_count, as_number
+from comparisons.checking import check_sample
+from comparisons.judge.results import Comparison
+from comparisons.reading.draws import Draws
+from comparisons.regression.assembly import Tested
+from comparisons.regression.selection import select
+from pymc_models import sampling
+
+_LOOKS = 3
+_MOST_NUMBERS = 60_000_000  # more draws are not taken unasked past about 0.5 GB
+_CAUTIOUS_ACCEPT = 0.99
+
+
+@dataclass(frozen=True)
+class Budget:
+    first: sampling.Settings
+    max_draws: int | None
+    tolerance: float
+
+    def __post_init__(self) -> None:
+        as_number(self.tolerance, "The tolerance")
+        if self.max_draws is not None:
+            limits.require_within(
+                as_count(self.max_draws, "max_draws"), limits.MAX_DRAWS, "draws", "Use fewer."
+            )
+            if self.max_draws < self.first.draws:
+                raise InputError(
+                    f"max_draws, {self.max_draws:,}, is less than draws, {self.first.draws:,}."
+                )
+
+    def most_draws(self, numbers_each: int) -> int:
+        affordable = _MOST_NUMBERS // (numbers_each * self.first.chains)
+        usual = min(10 * self.first.draws, affordable, limits.MAX_DRAWS)
+        return self.max_draws or max(self.first.draws, usual)
+
+
+def sample_and_judge(
+    exact: Posterior,
+    at: Array,
+    at_row_sd: Array | None,
+    budget: Budget,
+    seed: int,
+    false_alarm: float,
+) -> Tested:
+    """Each look is a fresh run of the one compiled model, and spends half of the error left."""
+    model, settings, notes = exact.model, budget.first, []
+    most = budget.most_draws(len(model.names) + 2 * len(at))
+    for look, look_seed in enumerate(np.random.SeedSequence(seed).generate_state(_LOOKS), start=1):
+        tree = sampling.run(model, at, at_row_sd, int(look_seed), settings)
+        sample = select(Draws(tree), model)
+        result = check_sample(
+            sample, exact, budget.tolerance, seed=seed, false_alarm=false_alarm / 2**look
+        )
+        following = _next_settings(settings, result, most)
+        if result.verdict != "inconclusive" or following == settings or look == _LOOKS:
+            break
+        if following.target_accept != settings.target_accept:
+            notes.append(
+                f"{result.name}: a first run had {result.health.divergences} divergences, so it was "
+                f"run again with target_accept = {following.target_accept}."
+            )
+        settings = following
+        del tree, sample
+    result = dataclasses.replace(result, form=tree.attrs["form"])
+    return Tested(exact, result, tree, sample, tuple(notes))
+
+
+def _next_settings(settings: sampling.Settings, result: Comparison, most: int) -> sampling.Settings:
+    if result.health.divergences:
+        settings = dataclasses.replace(settings, target_accept=_CAUTIOUS_ACCEPT)
+    shortfall = ((result.resolution or math.inf) / result.tolerance) ** 2
+    if result.health.problems or shortfall > 1:
+        # The margin covers the next look's stricter bound, and the scatter of the ESS.
+        growth = max(1.35 * shortfall, 4 if result.health.problems else 1)
+        wanted = 1000 * math.ceil(min(growth * settings.draws, most) / 1000)
+        settings = dataclasses.replace(settings, draws=min(wanted, most))
+    return settings

@@ -1,0 +1,132 @@
+"""Is the model any good? Predictive checks, leave-one-out and prior sensitivity.
+
+None of this enters the verdict, which is about the sampler alone.
+"""
+
+import math
+import warnings
+
+import arviz_stats
+import numpy as np
+import scipy.stats
+import xarray as xr
+from arviz_base import from_dict
+from arviz_stats.base import array_stats
+
+import analytic
+from analytic import InputError, Model, Normal, Posterior
+from analytic.spec.arrays import Array
+from comparisons import summary
+from comparisons.reading.names import element_name
+from comparisons.records import LeaveOneOut, Replicates, Sensitivity, Shown, grid, numbers
+from comparisons.regression import forward
+from comparisons.regression.selection import Sample
+
+_REPLICATES, _EXAMPLES = 400, 20
+_THINNED = 4_000  # draws in all, for importance sampling
+_MOST_SCALED = 250
+
+
+def prior_predictive(model: Model, shown: Shown, rng: np.random.Generator) -> Replicates:
+    if not model.is_proper:
+        raise InputError("A prior is flat, so no data can be simulated from it.")
+    weights, sds = zip(*(forward.draw_prior(model, rng) for _ in range(_REPLICATES)), strict=True)
+    return _replicates(model, shown, np.array(weights), np.array([sd["noise"] for sd in sds]), rng)
+
+
+def posterior_predictive(
+    model: Model, sample: Sample, shown: Shown, rng: np.random.Generator
+) -> Replicates:
+    weights, noise_sd = _complete(model, sample)
+    chosen = tuple(rng.integers(size, size=_REPLICATES) for size in noise_sd.shape)
+    return _replicates(model, shown, weights[chosen], noise_sd[chosen], rng)
+
+
+def _replicates(
+    model: Model, shown: Shown, weights: Array, noise_sd: Array, rng: np.random.Generator
+) -> Replicates:
+    rows = model.rows[np.array(shown.rows[: shown.unselected])]
+    simulated = forward.replicate(rows, weights, noise_sd, rng)
+    statistics = {"mean": np.mean, "sd": np.std, "minimum": np.min, "maximum": np.max}
+    exceedance = {
+        name: float(np.mean(statistic(simulated, axis=1) > statistic(rows.targets)))
+        for name, statistic in statistics.items()
+    }
+    return Replicates(grid(simulated[:_EXAMPLES]), exceedance)
+
+
+def leave_one_out(exact: Posterior, sample: Sample, shown: Shown) -> LeaveOneOut:
+    weights, noise_sd = (values[:, _thinning(values)] for values in _complete(exact.model, sample))
+    rows = exact.model.rows[np.array(shown.rows)]
+    found = analytic.leave_one_out(exact, shown.rows)
+    if np.isnan(found.pit).any():
+        raise InputError("Leaving out some row makes the posterior improper.")
+    sd = noise_sd[..., None] * rows.relative_sd
+    pointwise = scipy.stats.norm.logpdf(rows.targets, weights @ rows.design.T, sd)
+    tree = from_dict(
+        {"posterior": {"weights": weights[..., :20]}, "log_likelihood": {"t": pointwise}}
+    )
+    with warnings.catch_warnings(action="ignore"):  # the report itself speaks of a high Pareto k
+        psis = arviz_stats.loo(tree, pointwise=True)
+        p_value = array_stats.uniformity_test(found.pit[: shown.unselected])[0]
+    return LeaveOneOut(
+        numbers(found.log_density), numbers(found.pit), float(p_value),
+        numbers(psis.elpd_i), numbers(psis.pareto_k), float(psis.good_k),
+    )  # fmt: skip
+
+
+def log_densities(model: Model, sample: Sample) -> xr.Dataset:
+    """What power-scaling scales: the likelihood, and the priors that the user chose.
+
+    Under a hyperprior the weights' shared prior is part of the model's structure, and is left alone.
+    """
+    weights, noise_sd = _complete(model, sample)
+    mean, sd = model.own_moments()
+    chosen = model.columns_with(Normal)
+    if "weight" not in model.hyperpriors:
+        sd[model.columns_with(None)] = sample.sd(model, "weight")
+        chosen = np.append(chosen, model.columns_with(None))
+    prior = -(((weights - mean) / sd)[..., chosen] ** 2).sum(-1) / 2
+    for which, scale in model.hyperpriors.items():
+        if scale.is_proper:
+            log_value = scale.power * np.log(sample.sds[which])
+            prior += scale.prior.log_density(log_value) - log_value
+    values = {"prior": prior, "likelihood": forward.log_likelihood(model, weights, noise_sd)}
+    return xr.Dataset({name: (("chain", "draw"), value) for name, value in values.items()})
+
+
+def sensitivity(model: Model, sample: Sample) -> tuple[Sensitivity, ...]:
+    """By ArviZ's power-scaling, the most sensitive to the prior first."""
+    densities = log_densities(model, sample)
+    if not densities["prior"].any():
+        raise InputError("Every prior is flat, so there is none to scale.")
+    named = {f"{which}_sd": sd for which, sd in sample.sds.items()}
+    for column in summary.spread(len(model.names), _MOST_SCALED):
+        named[element_name("weights", [model.names[column]])] = sample.columns[column]
+    kept = _thinning(sample.columns[0])
+    values = np.stack([(v[:, kept] - v.mean()) / v.std() for v in named.values()], axis=-1)
+    groups = {
+        f"log_{name}": {"total": density.to_numpy()[:, kept]} for name, density in densities.items()
+    }
+    tree = from_dict({"posterior": {"value": values}, **groups})
+    with warnings.catch_warnings(action="ignore"):
+        found = [
+            arviz_stats.psense(tree, group=g)["value"].to_numpy().tolist()
+            for g in ("prior", "likelihood")
+        ]
+    return tuple(sorted(map(Sensitivity, named, *found), key=lambda one: -one.prior))
+
+
+def _complete(model: Model, sample: Sample) -> tuple[Array, Array]:
+    weights, noise_sd = sample.weights(model), sample.sd(model, "noise")
+    if weights is None or noise_sd is None or sample.sd(model, "weight") is None:
+        raise InputError("It needs draws of every weight and free scale.")
+    if not sample.is_usable():
+        raise InputError("Some draws are NaN, infinite, constant or impossible.")
+    if weights[..., 0].size < 100:
+        raise InputError("There are too few draws.")
+    return weights, np.broadcast_to(noise_sd, weights.shape[:2])
+
+
+def _thinning(values: Array) -> slice:
+    return slice(None, None, math.ceil(values.shape[0] * values.shape[1] / _THINNED))

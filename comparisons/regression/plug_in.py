@@ -1,0 +1,80 @@
+"""The plug-in, m(x) and s²(x) at the EM values, measured against the full posterior."""
+
+import numpy as np
+
+from analytic import Estimate, Model, Posterior, em, fit
+from analytic.spec.scales import Fixed
+from comparisons.judge.results import Comparison
+from comparisons.reading.names import element_name
+from comparisons.records import Estimates, Predictive, numbers
+from comparisons.regression.selection import Sample
+
+
+def estimate(model: Model) -> Posterior:
+    """The fit in which every scale that is not a number is estimated."""
+    return fit(model.with_scales(**dict.fromkeys(model.hyperpriors, Estimate())))
+
+
+def at_estimates(plug_in: Posterior) -> Model:
+    """The model with the estimates as its fixed scales."""
+    model = plug_in.model
+    return model.with_scales(**{w: Fixed(plug_in.scales[f"{w}_sd"].mean) for w in model.estimated})
+
+
+def describe(plug_in: Posterior) -> Estimates:
+    if not plug_in.maxima:
+        status = "as given"
+    elif plug_in.maxima[0].is_limit:
+        status = "the limit of the evidence"
+    else:
+        start = plug_in.weight_precision or 1.0, plug_in.noise_precision
+        confirmed = em(plug_in.model, start, max_iterations=0, tolerance=1e-4).converged
+        status = "a fixed point" if confirmed else "NOT confirmed as a fixed point"
+    return Estimates(
+        plug_in.weight_precision, plug_in.noise_precision, plug_in.weight_sd, plug_in.noise_sd,
+        plug_in.log_evidence, status,
+    )  # fmt: skip
+
+
+def measure(
+    plug_in: Posterior, exact: Posterior, sample: Sample, result: Comparison
+) -> Predictive | None:
+    """None if the draws say nothing of predictions."""
+    noise_sd = sample.sd(exact.model, "noise")
+    if sample.at is None or sample.at_row_sd is None:
+        return None
+    if "prediction" in sample.predictions:
+        name, noise_var = "prediction", np.zeros(len(sample.at))
+    elif "curve" in sample.predictions and noise_sd is not None:
+        name, noise_var = "curve", np.mean(noise_sd**2) * sample.at_row_sd**2
+    else:
+        return None
+    by_name = {raw.quantity: raw for raw in result.moments}
+    found = [by_name.get(element_name(name, [point])) for point in range(len(sample.at))]
+    mcse_mean, mcse_sd = np.array(
+        [(r.mcse_mean, r.mcse_sd) if r else (np.nan,) * 2 for r in found]
+    ).T
+    simple, full = (
+        posterior.predict(sample.at, sample.at_row_sd) for posterior in (plug_in, exact)
+    )
+    with np.errstate(invalid="ignore", over="ignore"):
+        mean, var = sample.predictions[name].mean((0, 1)), sample.predictions[name].var((0, 1))
+        sd = np.sqrt(full.var)
+        errors = np.abs([(simple.mean - full.mean) / sd, np.sqrt(simple.var) / sd - 1]).max(1)
+    mean_error, sd_error = errors.tolist() if exact.model.hyperpriors else (None, None)
+    return Predictive(
+        source=result.name,
+        m=numbers(simple.mean),
+        s2=numbers(simple.var),
+        exact_mean=numbers(full.mean),
+        exact_var=numbers(full.var),
+        sampled_mean=numbers(mean),
+        sampled_var=numbers(var + noise_var),
+        mcse_mean=numbers(mcse_mean),
+        mcse_var=numbers(2 * np.sqrt(var) * mcse_sd),
+        noise_var=numbers(full.noise_var),
+        weights_var=numbers(full.weights_var),
+        scales_var=numbers(full.scales_var),
+        mean_error=mean_error,
+        sd_error=sd_error,
+    )

@@ -1,0 +1,93 @@
+"""What is checked in a regression, and the exact distribution of each."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from analytic import Posterior, em
+from analytic.spec.arrays import Array
+from comparisons.judge import series
+from comparisons.judge.scores import Quantity, normal_score
+from comparisons.judge.series import Series
+from comparisons.judge.verdict import Case
+from comparisons.reading.names import element_name
+from comparisons.regression.selection import Sample
+
+
+def case_of(sample: Sample, exact: Posterior, independent: bool, seed: int) -> Case:
+    return Case(margins(sample, exact), joint(sample, exact, seed), sample.diverging, independent)
+
+
+def margins(sample: Sample, exact: Posterior) -> Iterator[Quantity]:
+    for which, draws in sample.sds.items():
+        yield Quantity(f"{which}_sd", draws, exact.scale_marginal(f"{which}_sd"))
+    if sample.columns:
+        names = exact.model.names
+        marginals = exact.predict(np.eye(len(names))[list(sample.columns)]).marginals(noise=False)
+        for (column, draws), marginal in zip(sample.columns.items(), marginals, strict=True):
+            yield Quantity(element_name("weights", [names[column]]), draws, marginal)
+    if sample.at is not None:
+        prediction = exact.predict(sample.at, sample.at_row_sd)
+        for name, draws in sample.predictions.items():
+            for point, marginal in enumerate(prediction.marginals(noise=name == "prediction")):
+                label = element_name(name, [point])
+                yield Quantity(label, draws[..., point], marginal, is_parameter=False)
+
+
+def whitened(sample: Sample, exact: Posterior) -> Array | None:
+    """The weights, standardised by the exact posterior given each draw's own scales."""
+    weights = sample.weights(exact.model)
+    weight_sd, noise_sd = (sample.sd(exact.model, which) for which in ("weight", "noise"))
+    if weights is None or weight_sd is None or noise_sd is None:
+        return None
+    sds = (np.clip(sd.ravel(), 1e-70, 1e70) for sd in (weight_sd, noise_sd))
+    white = exact.whiten(weights.reshape(-1, weights.shape[-1]), *sds)
+    return np.clip(white, -1e30, 1e30).reshape(weights.shape)
+
+
+def joint(sample: Sample, exact: Posterior, seed: int) -> Iterator[Series]:
+    """Right margins can hide wrong correlations, and a wrong dependence on the scales."""
+    scores = {
+        f"{which}_sd": Quantity(which, draws, exact.scale_marginal(f"{which}_sd")).scores()
+        for which, draws in sample.sds.items()
+    }
+    if len(scores) == 2:
+        yield _between_scales(exact, scores)
+    white = whitened(sample, exact)
+    if white is not None:
+        yield from series.of_whitened("u", white, scores, np.random.default_rng(seed))
+        if not exact.model.hyperpriors:
+            yield from _e_step(sample, exact)
+
+
+def _between_scales(exact: Posterior, scores: dict[str, Array]) -> Series:
+    *sds, mass = exact.scale_nodes()
+    product = np.ones(len(mass))
+    for name, nodes in zip(("weight_sd", "noise_sd"), sds, strict=True):
+        distinct, places = np.unique(nodes, return_inverse=True)
+        product *= normal_score(exact.scale_marginal(name).cdf(distinct))[places]
+    mean = mass @ product
+    values = scores["weight_sd"] * scores["noise_sd"] - mean
+    sd = math.sqrt(mass @ (product - mean) ** 2)
+    return Series("weight_sd × noise_sd", "correlation", "normal scores", values / sd, unit=0.5)
+
+
+def _e_step(sample: Sample, exact: Posterior) -> Iterator[Series]:
+    """The two expectations that EM's M step consumes, as EM itself computes them."""
+    model, factor = exact.model, exact.model.summary.factor
+    weights = sample.weights(model)
+    assert weights is not None
+    step = em(model, max_iterations=0).history[0]
+    shared = model.columns_with(None)
+    residuals = factor[:, -1] - weights @ factor[:, :-1].T
+    terms = {"‖t − Φw‖²": (residuals, step.expected_residual_squares)}
+    if len(shared):
+        terms["wᵀw"] = weights[..., shared], step.expected_weight_squares
+    for name, (vectors, expected) in terms.items():
+        squares = (vectors**2).sum(-1)
+        # A variation that is lost in the rounding of its mean cannot be tested.
+        if (sd := float(squares.std())) > 1e-9 * expected:
+            yield Series(
+                name, "E step", "raw values", (squares - expected) / sd, unit=math.sqrt(0.5)
+            )

@@ -1,0 +1,82 @@
+"""The evidence and the hyperposterior over the precisions, with the paths that climb the first."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from analytic import EMResult, InputError, Posterior, em
+from analytic.conditional import log_evidence
+from analytic.quadrature import log_posterior
+from analytic.spec.arrays import Array
+from analytic.spec.scales import Fixed
+from analytic.spectrum import Spectrum
+from comparisons.records import Hyperparameters, Path, Surface, grid, numbers
+
+_SCALES = ("weight", "noise")
+_NODES = 61
+_ITERATIONS = 500
+_NEAR = 10  # the start is in view if it is within this many log units of the rest
+
+
+def hyperparameters(estimated: Posterior | None, full: Posterior) -> Hyperparameters:
+    model = full.model
+    if not model.hyperpriors:
+        raise InputError("The scales are given as numbers, so there is nothing to estimate.")
+    spectrum, scales = Spectrum(model), model.scales
+    held = {
+        w: -2 * math.log(s.sd) for w in _SCALES if isinstance(s := scales.get(w, Fixed(1.0)), Fixed)
+    }
+    peaks = np.array(
+        [
+            [*(held.get(w, _log_precision(getattr(m, f"{w}_sd"))) for w in _SCALES), m.log_evidence]
+            for m in (estimated.maxima if estimated else ())
+        ]
+    ).reshape(-1, 3)
+
+    near, wide = [], []
+    for index, which in enumerate(_SCALES):
+        if which in held:
+            near.append(np.array([held[which]]))
+            wide.append(near[-1])
+            continue
+        bulk = np.log(full.scale_marginal(f"{which}_precision").ppf([0.0005, 0.9995]))
+        marks = np.append(bulk, peaks[np.isfinite(peaks[:, index]), index])
+        marks = np.append(marks, [0.0] if np.abs(marks).min() < _NEAR else [])
+        near.append(np.linspace(bulk[0], bulk[1], _NODES))
+        wide.append(np.linspace(marks.min() - 1, marks.max() + 1, _NODES))
+
+    paths = {}
+    if estimated:
+        paths["EM"] = _path(em(estimated.model, max_iterations=_ITERATIONS))
+        paths["MacKay"] = _path(em(estimated.model, method="mackay", max_iterations=_ITERATIONS))
+    evidence = _surface(lambda u, v: log_evidence(spectrum, np.exp(u), np.exp(v)), *wide)
+    return Hyperparameters(
+        evidence, _surface(partial(log_posterior, spectrum, scales), *near), paths, grid(peaks)
+    )
+
+
+def _log_precision(sd: float | None) -> float:
+    return -2 * math.log(sd) if sd else math.inf
+
+
+def _surface(
+    of_log_sds: Callable[[Array, Array], Array], log_alpha: Array, log_beta: Array
+) -> Surface:
+    heights = of_log_sds(-log_alpha[:, None] / 2, -log_beta / 2)
+    return Surface(numbers(log_alpha), numbers(log_beta), grid(heights))
+
+
+def _path(result: EMResult) -> Path:
+    steps = np.array(
+        [(s.weight_precision or 1.0, s.noise_precision, s.log_evidence) for s in result.history]
+    )
+    log_alpha, log_beta = np.log(steps[:, :2].T)
+    return Path(
+        numbers(log_alpha),
+        numbers(log_beta),
+        numbers(steps[:, 2]),
+        len(steps) - 1,
+        result.converged,
+    )

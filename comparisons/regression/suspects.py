@@ -1,0 +1,102 @@
+"""The models that the usual mistakes turn a model into."""
+
+import dataclasses
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from analytic.spec.arrays import Array
+from analytic.spec.limits import LARGEST, SMALLEST
+from analytic.spec.model import Model
+from analytic.spec.priors import Exponential, Flat, Gamma
+from analytic.spec.scales import POWERS, Fixed, Hyperprior
+from comparisons.judge.results import Mistake
+
+
+@dataclass(frozen=True)
+class Suspect:
+    mistake: Mistake
+    model: Model | None  # None if the posterior is right, and only reported wrongly
+    # For a scale that the draws misreport: the power of the reported sd that is the real one.
+    misreported: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _WithoutJacobian(Hyperprior):
+    def log_density(self, log_sd: Array) -> Array:
+        return super().log_density(log_sd) - self.power * log_sd
+
+    def decay(self, direction: int) -> float:
+        return super().decay(direction) + self.power * direction
+
+
+def of(model: Model) -> Iterator[Suspect]:
+    """All suspects, with the variants of each mistake next to each other."""
+    for which, scale in model.scales.items():
+        if isinstance(scale, Fixed):
+            yield from _number_confused(model, which, scale)
+        elif isinstance(scale, Hyperprior):
+            yield from _variable_confused(model, which, scale)
+    yield from _in_hyperpriors(model, "rate-as-scale", "a rate is read as a scale in", _inverted)
+    yield from _in_hyperpriors(
+        model, "missing-jacobian", "the Jacobian of the log transform is missing from",
+        lambda scale: _WithoutJacobian(scale.prior, scale.on),
+    )  # fmt: skip
+    if any(prior != Flat() for prior in model.priors):
+        flat = model.with_priors(Flat() for _ in model.priors)
+        yield Suspect(Mistake("prior-left-out", "the prior on the weights is left out"), flat)
+    yield from _in_hyperpriors(
+        model, "prior-left-out", "the sampler leaves out",
+        lambda scale: Hyperprior(Flat(), scale.on) if scale.is_proper else None,
+    )  # fmt: skip
+    twice = model.with_rows(model.summary.merge(model.summary))
+    yield Suspect(Mistake("likelihood-twice", "the likelihood is counted twice"), twice)
+
+
+def _number_confused(model: Model, which: str, scale: Fixed) -> Iterator[Suspect]:
+    # Variance as precision and precision as variance give one number, so they share an entry.
+    by_power: dict[float, list[str]] = {}
+    for meant, used in itertools.permutations(POWERS, 2):
+        by_power.setdefault(POWERS[meant] / POWERS[used], []).append(
+            f"{meant} is used as the {used}"
+        )
+    for power, ways in by_power.items():
+        if SMALLEST < (sd := scale.sd**power) < LARGEST:
+            description = f"the {which} {', or the '.join(ways)} (sd {sd:.4g}, not {scale.sd:.4g})"
+            mistake = Mistake(f"{which}-scale-confused", description)
+            yield Suspect(mistake, model.with_scales(**{which: Fixed(sd)}))
+
+
+def _variable_confused(model: Model, which: str, scale: Hyperprior) -> Iterator[Suspect]:
+    name, meant = f"{which}-scale-confused", scale.on
+    for used in (on for on in POWERS if on != meant):
+        moved = model.with_scales(**{which: dataclasses.replace(scale, on=used)})
+        misreported = {which: POWERS[meant] / POWERS[used]}
+        yield Suspect(
+            Mistake(name, f"the prior of the {which} {meant} is put on the {used}"), moved
+        )
+        yield Suspect(
+            Mistake(name, f"the {which} {meant} is used as the {used}"), moved, misreported
+        )
+    for reported, real in itertools.permutations(POWERS, 2):
+        if reported == meant or (reported, real) == ("sd", "variance") or real == meant:
+            mistake = Mistake(name, f"the draws taken as the {which} {reported} are of the {real}")
+            yield Suspect(mistake, None, {which: POWERS[reported] / POWERS[real]})
+
+
+def _inverted(scale: Hyperprior) -> Hyperprior | None:
+    if not isinstance(scale.prior, Gamma | Exponential):
+        return None
+    return Hyperprior(dataclasses.replace(scale.prior, rate=1 / scale.prior.rate), scale.on)
+
+
+def _in_hyperpriors(
+    model: Model, name: str, lead: str, change: Callable[[Hyperprior], Hyperprior | None]
+) -> Iterator[Suspect]:
+    """A mistake made in every hyperprior that allows it, and then in each alone."""
+    changed = {which: new for which, old in model.hyperpriors.items() if (new := change(old))}
+    for size in range(len(changed), 0, -1):
+        for chosen in itertools.combinations(changed, size):
+            where = "both hyperpriors" if size == 2 else f"the {chosen[0]} hyperprior"
+            wrong = model.with_scales(**{which: changed[which] for which in chosen})
+            yield Suspect(Mistake(name, f"{lead} {where}"), wrong)
