@@ -104,7 +104,9 @@ def _over_one(spectrum: Spectrum, scales: dict[str, Scale], which: str) -> list[
     def height(log_sd: Array) -> Array:
         sd = np.exp(log_sd)
         if isinstance(other, Fixed):
-            return log_evidence(spectrum, *((sd, other.sd) if which == "weight" else (other.sd, sd)))
+            return log_evidence(
+                spectrum, *((sd, other.sd) if which == "weight" else (other.sd, sd))
+            )
         each = [log_marginal_evidence(spectrum, {**scales, which: Fixed(one)}) for one in sd.flat]
         return np.reshape(each, sd.shape)
 
@@ -131,7 +133,9 @@ def _over_both(spectrum: Spectrum, scales: dict[str, Scale]) -> list[Maximum]:
     found = []
     for peak in search.peaks(height, search.scan(spans["weight"], _STEP)):
         position = np.array([peak.position])
-        noiseless = surface(position, noise_grid[:1])[0] >= peak.height - search.rounding(peak.height)
+        noiseless = surface(position, noise_grid[:1])[0] >= peak.height - search.rounding(
+            peak.height
+        )
         noise_sd = 0.0 if noiseless else math.exp(search.ridge(surface, position, noise_grid)[0])
         found.append(_maximum(spectrum, peak.height, _sd(peak), noise_sd))
     if not found:

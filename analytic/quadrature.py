@@ -56,7 +56,11 @@ class _Grid:
         """Factors on the masses: twice the step along each axis, and the outermost nodes left out."""
         weight, noise = self.axes
         one = np.ones(self.log_mass.shape)
-        return [one * weight.coarse[:, None], one * noise.coarse, np.outer(weight.inner, noise.inner)]
+        return [
+            one * weight.coarse[:, None],
+            one * noise.coarse,
+            np.outer(weight.inner, noise.inner),
+        ]
 
     def tilted(self, which: str, power: float) -> Array:
         """Each node's share of E[sd^power]."""
@@ -147,7 +151,9 @@ def _converge(
     )
 
 
-def _first_axes(surface: search.Surface, spectrum: Spectrum, scales: dict[str, Scale]) -> list[Axis]:
+def _first_axes(
+    surface: search.Surface, spectrum: Spectrum, scales: dict[str, Scale]
+) -> list[Axis]:
     """Find the modes, and stretch each integrated axis around all that carry any mass."""
     spans = search.log_spans(spectrum, scales)
     held = {}

@@ -28,7 +28,10 @@ def confirm(model: Model, rng: np.random.Generator) -> None:
 
         # The map is affine given the scales, so a long step is exact and drowns the rounding.
         step = 2.0**40
-        moved = [reduced.weights(point | {"whitened": point["whitened"] + step * e}) for e in np.eye(size)]
+        moved = [
+            reduced.weights(point | {"whitened": point["whitened"] + step * e})
+            for e in np.eye(size)
+        ]
         log_jacobian = np.linalg.slogdet((np.array(moved) - weights) / step).logabsdet
         expected = raw.log_density(point | textbook.values_of(model, weights)) + log_jacobian
         gap = abs(float(reduced.log_density(point)) - expected)

@@ -92,7 +92,11 @@ def sample(
 
 
 def _advi(
-    model: Model, at: ArrayLike | None, at_row_sd: ArrayLike | None, seed: int, how: sampling.Settings
+    model: Model,
+    at: ArrayLike | None,
+    at_row_sd: ArrayLike | None,
+    seed: int,
+    how: sampling.Settings,
 ) -> xr.DataTree:
     built = forms.build(model)
     fitted = pm.fit(

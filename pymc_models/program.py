@@ -38,7 +38,9 @@ class Program:
         with pm.Model(coords={"column": model.names}, check_bounds=False) as self.built:
             self.numbers = pm.Data("numbers", np.ones(sum(sizes)))
             given = {
-                name: self.numbers[end - size : end].reshape(shape) if shape else self.numbers[end - 1]
+                name: self.numbers[end - size : end].reshape(shape)
+                if shape
+                else self.numbers[end - 1]
                 for (name, shape), size, end in zip(shapes, sizes, np.cumsum(sizes), strict=True)
             }
             forms.FORMS[form].declare(model, given)

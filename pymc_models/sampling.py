@@ -36,13 +36,19 @@ class Settings:
     progress: bool | None = None
 
     def __post_init__(self) -> None:
-        limits.require_within(as_count(self.draws, "draws"), limits.MAX_DRAWS, "draws", "Use fewer.")
-        limits.require_within(as_count(self.chains, "chains"), limits.MAX_CHAINS, "chains", "Use fewer.")
+        limits.require_within(
+            as_count(self.draws, "draws"), limits.MAX_DRAWS, "draws", "Use fewer."
+        )
+        limits.require_within(
+            as_count(self.chains, "chains"), limits.MAX_CHAINS, "chains", "Use fewer."
+        )
         as_count(self.tune, "tune")
         if not 0 < self.target_accept < 1:
             raise InputError(f"target_accept must be between 0 and 1, not {self.target_accept}.")
         if self.sampler not in _SAMPLERS:
-            raise InputError(f"There is no sampler {self.sampler!r}. {suggest(self.sampler, _SAMPLERS)}")
+            raise InputError(
+                f"There is no sampler {self.sampler!r}. {suggest(self.sampler, _SAMPLERS)}"
+            )
 
     @property
     def shows_progress(self) -> bool:

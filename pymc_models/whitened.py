@@ -36,7 +36,11 @@ def penalties(model: Model) -> list[np.ndarray]:
     """[A b] for each term ‖b − Aw‖² of −2 log density, at sd 1: shared prior, rows, own priors."""
     mean, sd = model.own_moments()
     prior = np.column_stack([np.diag(1 / sd), mean / sd])
-    return [prior[model.columns_with(None)], model.summary.factor, prior[model.columns_with(Normal)]]
+    return [
+        prior[model.columns_with(None)],
+        model.summary.factor,
+        prior[model.columns_with(Normal)],
+    ]
 
 
 def stacked_penalties(model: Model) -> np.ndarray:
@@ -80,7 +84,9 @@ def declare(model: Model, given: Given) -> None:
     )
     whitened = pm.Flat("whitened", shape=len(model.names))
     along_axes = pull / precision + whitened / pm.math.sqrt(precision)
-    weights = pm.Deterministic("weights", given["centre"] + given["axes"] @ along_axes, dims="column")
+    weights = pm.Deterministic(
+        "weights", given["centre"] + given["axes"] @ along_axes, dims="column"
+    )
     pm.Potential("jacobian", given["log_det_axes"] - pm.math.log(precision).sum() / 2)
 
     prior = pm.logp(pm.Normal.dist(*priors.weight_prior(weight_sd, given)), weights)

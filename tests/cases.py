@@ -8,6 +8,7 @@ from scipy import stats
 
 import analytic
 from analytic import DefaultPrior, Flat, Model, Normal
+from comparisons.sine import problem as sine  # noqa: F401
 
 THREE_ROWS = np.array([[1.0, -1], [1, 0], [1, 1]]), np.array([0.0, 1, 3])
 AT_TWO = np.array([[1.0, 2]])
@@ -28,15 +29,6 @@ def random_rows(rows, columns, seed=0):
     rng = np.random.default_rng(seed)
     design = rng.normal(size=(rows, columns)) + 0.5
     return design, design @ rng.normal(size=columns) + 0.5 * rng.normal(size=rows)
-
-
-def sine(rows=25, seed=0):
-    """A design of ten columns, its targets, and five rows to predict at."""
-    rng = np.random.default_rng(seed)
-    x = rng.uniform(size=rows)
-    basis = analytic.gaussian(x, 9)
-    design, at = (np.c_[np.ones(len(v)), basis(v)] for v in (x, np.linspace(-0.1, 1.1, 5)))
-    return design, np.sin(2 * np.pi * x) + 0.3 * rng.normal(size=rows), at
 
 
 def dense(model, weight_sd, noise_sd):

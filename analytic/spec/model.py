@@ -87,7 +87,9 @@ class Model:
         )
 
     @classmethod
-    def from_chunks(cls, chunks: Iterable[Sequence[ArrayLike] | RowSummary], **settings: Any) -> Self:
+    def from_chunks(
+        cls, chunks: Iterable[Sequence[ArrayLike] | RowSummary], **settings: Any
+    ) -> Self:
         """A model of more rows than memory holds. It can be fitted, but keeps no raw rows.
 
         Each chunk is (design, targets), (design, targets, row_sd) or a `RowSummary`.
@@ -216,7 +218,9 @@ def _labels(design: object) -> list[str] | None:
 
 
 def _column_names(given: Sequence[str] | None, count: int) -> tuple[str, ...]:
-    names = tuple(f"w{index}" for index in range(count)) if given is None else tuple(map(str, given))
+    names = (
+        tuple(f"w{index}" for index in range(count)) if given is None else tuple(map(str, given))
+    )
     if len(names) != count:
         raise InputError(f"There are {len(names)} names for {count} columns.")
     if len(set(names)) < count:

@@ -86,7 +86,9 @@ class RowSummary:
             )
         known = [part.log_row_sd for part in (self, other) if part.log_row_sd is not None]
         factor = np.linalg.qr(np.vstack([self.factor, other.factor]), mode="r")
-        return RowSummary(read_only(factor), self.count + other.count, sum(known) if known else None)
+        return RowSummary(
+            read_only(factor), self.count + other.count, sum(known) if known else None
+        )
 
 
 def _triangular_factor(rows: Rows) -> Array:

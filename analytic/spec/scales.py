@@ -93,7 +93,9 @@ def as_scale(which: str, sd: ScaleArgument, precision: ScaleArgument) -> Scale |
     if isinstance(given, ScalePrior):
         return Hyperprior(given, on)
     if isinstance(given, Normal):
-        raise InputError(f"The {which} {on} is positive, so {given} cannot be its prior. Use HalfNormal.")
+        raise InputError(
+            f"The {which} {on} is positive, so {given} cannot be its prior. Use HalfNormal."
+        )
     fixed = Fixed(as_number(given, f"The {which} {on}"), on)
     if not SMALLEST <= fixed.sd <= LARGEST:
         raise InputError(

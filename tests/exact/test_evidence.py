@@ -48,7 +48,9 @@ def test_em_agrees_with_scikit_learn():
     peer = BayesianRidge(fit_intercept=False, tol=1e-13, max_iter=10_000, **zeros)
     peer.fit(design, targets)
     ours = em(Model(design, targets))
-    assert_allclose([ours.weight_precision, ours.noise_precision], [peer.lambda_, peer.alpha_], 1e-8)
+    assert_allclose(
+        [ours.weight_precision, ours.noise_precision], [peer.lambda_, peer.alpha_], 1e-8
+    )
     assert_allclose(fit(Model(design, targets)).mean, peer.coef_, rtol=1e-7)
 
 

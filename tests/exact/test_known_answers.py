@@ -123,7 +123,9 @@ def test_nist(reference, name):
     design = np.c_[np.ones(len(table)), design] if about["intercept"] else design
     residual_sd = float(about["residual_sd"])
     exact = fit(Model(design, table.y, priors={"*": Flat()}, noise_sd=residual_sd or 1))
-    assert cases.correct_digits(exact.mean, about["coef"]) >= {"Filip": 6.5, "Wampler5": 5}.get(name, 7)
+    assert cases.correct_digits(exact.mean, about["coef"]) >= {"Filip": 6.5, "Wampler5": 5}.get(
+        name, 7
+    )
     if residual_sd:
         assert cases.correct_digits(exact.sd, about["coef_sd"]) >= 6
 
@@ -138,7 +140,9 @@ def test_posteriordb(reference):
             if parameter in about["parameter_to_column"]:
                 ours = exact.weight_marginal(about["parameter_to_column"][parameter])
             elif parameter.startswith("theta"):
-                ours = list(exact.predict(model.rows.design).marginals(noise=False))[int(parameter[6]) - 1]
+                ours = list(exact.predict(model.rows.design).marginals(noise=False))[
+                    int(parameter[6]) - 1
+                ]
             else:
                 ours = exact.scale_marginal("weight_sd" if parameter == "tau" else "noise_sd")
             assert abs(ours.mean() - stan["mean"]) < 4 * stan["mcse_mean"], (name, parameter)

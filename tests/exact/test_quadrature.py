@@ -47,7 +47,11 @@ def _by_brute_force(model, step=0.07):
         gain = ((rows.design * variance).T @ left)[:, : len(values)]
         mean = prior_mean + (projected / spread)[:, : len(values)] @ gain.T
         within = variance - (1 / spread[:, : len(values)]) @ gain.T**2
-        total, first, second = total + mass.sum(), first + mass @ mean, second + mass @ (within + mean**2)
+        total, first, second = (
+            total + mass.sum(),
+            first + mass @ mean,
+            second + mass @ (within + mean**2),
+        )
     return np.log(total), first / total, np.sqrt(second / total - (first / total) ** 2)
 
 
@@ -92,7 +96,9 @@ def test_the_conjugate_case_is_student_t(rows):
         points = theirs.ppf(levels)
         assert_allclose([ours.mean(), ours.std()], [theirs.mean(), theirs.std()], rtol=1e-7)
         assert_allclose(ours.cdf(points), levels, atol=1e-7)
-        assert_allclose(ours.pdf(points) * theirs.std(), theirs.pdf(points) * theirs.std(), atol=1e-6)
+        assert_allclose(
+            ours.pdf(points) * theirs.std(), theirs.pdf(points) * theirs.std(), atol=1e-6
+        )
         assert_allclose(ours.ppf(levels), points, atol=1e-4 * theirs.std(), rtol=0)
 
 
@@ -118,9 +124,14 @@ def test_a_needle_in_two_dimensions_agrees_with_mpmath():
 
 def test_marginals_integrate_to_their_moments():
     exact = fit(HARD["two modes"])
-    for marginal, low in ((exact.weight_marginal(1), -np.inf), (exact.scale_marginal("noise_sd"), 0)):
+    for marginal, low in (
+        (exact.weight_marginal(1), -np.inf),
+        (exact.scale_marginal("noise_sd"), 0),
+    ):
         edges = [low, *marginal.ppf([0.1, 0.5, 0.9]), marginal.ppf(1 - 1e-6)]
-        pieces = [integrate.quad(marginal.pdf, a, b)[0] for a, b in zip(edges, edges[1:], strict=False)]
+        pieces = [
+            integrate.quad(marginal.pdf, a, b)[0] for a, b in zip(edges, edges[1:], strict=False)
+        ]
         assert_allclose(pieces, [0.1, 0.4, 0.4, 0.1], atol=1e-5)
 
 
@@ -165,7 +176,9 @@ def test_tails_beyond_the_grid_are_withheld_or_refused():
 
 
 @pytest.mark.parametrize("priors", PRIOR_MIXES.values(), ids=PRIOR_MIXES)
-@pytest.mark.parametrize("scales", [{"weight_sd": 2, "noise_sd": 0.5}, DEFAULTS], ids=["fixed", "free"])
+@pytest.mark.parametrize(
+    "scales", [{"weight_sd": 2, "noise_sd": 0.5}, DEFAULTS], ids=["fixed", "free"]
+)
 @pytest.mark.parametrize("shape", [(14, 5), (5, 8)])
 def test_leave_one_out_equals_refitting(priors, scales, shape):
     design, targets = random_rows(*shape)
@@ -176,7 +189,9 @@ def test_leave_one_out_equals_refitting(priors, scales, shape):
     for index, row in enumerate([0, 1, 4]):
         others = fit(model.with_rows(model.rows[np.arange(len(targets)) != row]))
         [marginal] = others.predict(design[[row]], row_sd[[row]]).marginals()
-        assert_allclose(found.log_density[index], fit(model).log_evidence - others.log_evidence, atol=1e-6)
+        assert_allclose(
+            found.log_density[index], fit(model).log_evidence - others.log_evidence, atol=1e-6
+        )
         assert_allclose(found.pit[index], marginal.cdf(targets[row]), atol=1e-6)
 
 

@@ -1,0 +1,136 @@
+"""Measure the verdict's error rates, and write them into docs/verdict.md."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from functools import partial
+
+import click
+import pandas as pd
+import scipy.stats
+
+import comparisons
+import pymc_models
+from analytic import Model
+from benchmarks import trials
+from benchmarks.pages import publish
+from comparisons import parallel, sine
+
+type Rows = Iterator[list[str]]
+
+CASES = {
+    "sine": "sine, N = 25",
+    "PRML": "PRML's ten points, order 9",
+    "wide": "M > N: sine, N = 6, M = 10",
+}
+
+
+def repeat(trial: Callable[[int], dict[str, float]], runs: int, executor: Executor) -> pd.DataFrame:
+    return pd.DataFrame(parallel.completed(trial, range(runs), executor, "Measuring"))
+
+
+def rate(events: pd.Series) -> str:
+    """A count, with its 95% Clopper-Pearson interval."""
+    low, high = scipy.stats.binomtest(int(events.sum()), len(events)).proportion_ci()
+    return f"{events.sum():,} of {len(events):,} ({low:.1%} to {high:.1%})"
+
+
+def false_alarms(executor: Executor) -> Rows:
+    every = []
+    for name, draws in [*((name, 1_000) for name in CASES), ("sine", 400)]:
+        runs = repeat(partial(trials.correct_run, name, draws), 500, executor)
+        every.append(runs)
+        yield [
+            CASES[name],
+            f"4 × {draws:,}",
+            f"{runs.ess.median():,.0f}",
+            rate(runs.fail),
+            str(runs.differs.sum()),
+        ]
+    runs = pd.concat(every)
+    yield ["all", "", "", rate(runs.fail), str(runs.differs.sum())]
+
+
+def passes(executor: Executor) -> Rows:
+    every = [repeat(partial(trials.default_budget, name), 40, executor) for name in CASES]
+    for name, runs in zip([*CASES.values(), "all"], [*every, pd.concat(every)], strict=True):
+        yield [name, rate(runs["pass"]), str(runs.fail.sum())]
+
+
+def synthetic(executor: Executor) -> Rows:
+    every = [
+        repeat(partial(trials.synthetic_chains, name), 1_000, executor) for name in trials.MARGINS
+    ]
+    for name, runs in zip([*trials.MARGINS, "all"], [*every, pd.concat(every)], strict=True):
+        yield [name, rate(runs.fail), str(runs.differs.sum())]
+
+
+def power(executor: Executor) -> Rows:
+    runs = repeat(trials.small_errors, 100, executor)
+    yield ["an sd 5% too small", rate(runs["sd"])]
+    yield ["a mean 0.05 sd off", rate(runs["mean"])]
+
+
+def mistakes(executor: Executor) -> Rows:
+    for fault, scales in trials.FAULTY_CASES.items():
+        runs = repeat(partial(trials.faulty_run, fault), 100, executor)
+        case = "fixed" if scales is trials.FIXED else "Gamma"
+        effect = f"{runs.severity.median():.1f}"
+        yield [
+            f"`{fault}`",
+            case,
+            effect,
+            rate(runs.caught),
+            rate(runs.named),
+            str(runs.others.sum()),
+        ]
+
+
+def calibration(_: Executor) -> Rows:
+    """On a pool of its own, so that the time includes starting the workers and compiling."""
+    model = Model(*sine.problem()[:2], **trials.DEFAULTS)
+
+    def twice(model: Model, seed: int) -> object:
+        return pymc_models.faults.sample(
+            "likelihood-twice", model, seed=seed, draws=500, target_accept=0.95
+        )
+
+    for name, sampler in {"correct": "nutpie", "`likelihood-twice`": twice}.items():
+        start = time.perf_counter()
+        found = comparisons.calibrate(model, sampler=sampler).calibration
+        seconds = f"{time.perf_counter() - start:.0f} s"
+        yield [name, f"`{found.verdict}`", f"{found.half_width:.3f}", str(found.unhealthy), seconds]
+
+
+TABLES = {
+    false_alarms: ["case", "draws", "smallest ESS (median)", "`fail`", "any check differs"],
+    passes: ["case", "`pass`", "`fail`"],
+    synthetic: ["margin", "`fail`", "any check differs"],
+    power: ["error", "caught"],
+    mistakes: [
+        "fault",
+        "scales",
+        "effect / resolution (median)",
+        "caught",
+        "named",
+        "another named too",
+    ],
+    calibration: ["sampler", "verdict", "band half-width", "unhealthy fits", "time"],
+}
+
+
+@click.command(help=__doc__)
+@click.argument("only", nargs=-1, type=click.Choice([table.__name__ for table in TABLES]))
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+def main(only: tuple[str, ...], scheduler: str | None) -> None:
+    with contextlib.ExitStack() as stack:
+        pool = parallel.dask_executor(scheduler) if scheduler else parallel.local_pool(1_000)
+        executor = stack.enter_context(pool)
+        for table, header in TABLES.items():
+            if not only or table.__name__ in only:
+                publish("verdict.md", table.__name__, header, list(table(executor)))
+
+
+if __name__ == "__main__":
+    main()

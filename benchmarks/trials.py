@@ -1,0 +1,111 @@
+"""The trials of the error-rate study. Each takes a case and a seed, and returns what happened."""
+
+import dataclasses
+import os
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import scipy.signal
+import scipy.stats
+
+import comparisons
+import pymc_models
+from analytic import DefaultPrior, Gamma, Model, Posterior, fit
+from analytic.spec.arrays import Array
+from comparisons import sine
+from comparisons.judge.results import worst
+from comparisons.judge.verdict import FALSE_ALARM, judge
+from comparisons.reading.draws import Draws
+from comparisons.regression import quantities
+from comparisons.regression.budget import Budget
+from comparisons.regression.runner import SAMPLED_TOLERANCE, run_tests
+from comparisons.regression.selection import select
+from pymc_models.sampling import Settings
+
+DEFAULTS = {"weight_sd": DefaultPrior(), "noise_sd": DefaultPrior()}
+FIXED = {"weight_sd": 0.6, "noise_sd": 0.3}
+GAMMAS = {"weight_precision": Gamma(2, 0.25), "noise_precision": Gamma(2, 0.25)}
+FAULTY_CASES = dict.fromkeys(pymc_models.faults.NAMES, FIXED) | {
+    "rate-as-scale": GAMMAS,
+    "missing-jacobian": GAMMAS,
+}
+MARGINS = {
+    "normal": lambda scale: scipy.stats.norm(scale=scale),
+    "Student-t(3)": lambda scale: scipy.stats.t(3, scale=scale),
+    "gamma(0.7)": lambda scale: scipy.stats.gamma(0.7, scale=scale),
+    "Poisson(3)": lambda _: scipy.stats.poisson(3),
+}
+
+
+@cache
+def problem(name: str) -> tuple[Posterior, Array]:
+    if name == "PRML":
+        table = pd.read_csv(Path(os.environ["BLRCHECK_REFERENCE"]) / "prml" / "curvefitting.csv")
+        design, at = (np.vander(x, 10, increasing=True) for x in (table.x, np.linspace(0, 1.1, 5)))
+        return fit(Model(design, table.t, **DEFAULTS)), at
+    design, targets, at = sine.problem(rows=6 if name == "wide" else 25)
+    return fit(Model(design, targets, **DEFAULTS)), at
+
+
+def correct_run(name: str, draws: int, seed: int) -> dict[str, float]:
+    exact, at = problem(name)
+    result = comparisons.check(pymc_models.sample(exact.model, at, seed=seed, draws=draws), exact)
+    return {
+        "fail": result.verdict == "fail",
+        "differs": bool(result.differing),
+        "ess": min(check.ess for check in result.checks),
+    }
+
+
+def default_budget(name: str, seed: int) -> dict[str, float]:
+    exact, at = problem(name)
+    budget = Budget(Settings(), None, SAMPLED_TOLERANCE)
+    verdict = worst(t.comparison.verdict for t in run_tests(exact.model, at, None, budget, seed)[1])
+    return {"pass": verdict == "pass", "fail": verdict == "fail"}
+
+
+def synthetic_chains(margin: str, seed: int) -> dict[str, float]:
+    """Four stationary AR(1) chains, carried to the margin through its quantiles."""
+    rng = np.random.default_rng([seed, list(MARGINS).index(margin)])
+    correlation, exact = (-0.4, 0, 0.5, 0.9)[seed % 4], MARGINS[margin](10 ** rng.uniform(-12, 12))
+    shocks = rng.normal(size=(4, 2_500)) * np.sqrt(1 - correlation**2)
+    scores = scipy.signal.lfilter([1], [1, -correlation], shocks)[:, 500:]
+    result = comparisons.check(
+        {"x": exact.ppf(scipy.stats.norm.cdf(scores))}, {"x": exact}, seed=seed
+    )
+    return {"fail": result.verdict == "fail", "differs": bool(result.differing)}
+
+
+def small_errors(seed: int) -> dict[str, float]:
+    """Spoil the new observation at one point alone, where no joint check can help."""
+    exact, at = problem("sine")
+    sample = select(Draws(pymc_models.sample(exact.model, at, seed=seed)), exact.model)
+    truth, point = exact.predict(at), np.eye(len(at))[2]
+    good = sample.predictions["prediction"]
+    spoilt = {
+        "sd": good - 0.05 * point * (good - truth.mean),
+        "mean": good + 0.05 * point * np.sqrt(truth.var),
+    }
+    caught = {}
+    for name, values in spoilt.items():
+        wrong = dataclasses.replace(sample, predictions=sample.predictions | {"prediction": values})
+        case = quantities.case_of(wrong, exact, independent=False, seed=seed)
+        # The first look of one of compare's two tests has a quarter of the false alarms.
+        caught[name] = judge(name, case, SAMPLED_TOLERANCE, FALSE_ALARM / 4).verdict == "fail"
+    return dict(caught)
+
+
+def faulty_run(fault: str, seed: int) -> dict[str, float]:
+    design, targets, at = sine.problem()
+    model = Model(design, targets, **FAULTY_CASES[fault])
+    draws = pymc_models.faults.sample(fault, model, at, seed=seed, draws=1_000)
+    result = comparisons.check(draws, fit(model), independent=fault == "mean-field")
+    named = {mistake.name for mistake in result.diagnosis.explains} if result.diagnosis else set()
+    return {
+        "caught": result.verdict == "fail",
+        "named": fault in named,
+        "others": bool(named - {fault}),
+        "severity": max(check.severity for check in result.checks if check.resolution),
+    }

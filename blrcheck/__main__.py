@@ -1,0 +1,3 @@
+from blrcheck.cli import main
+
+main()

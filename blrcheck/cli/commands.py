@@ -1,0 +1,177 @@
+"""The commands. Each imports what it needs as it runs, so that --help is instant."""
+
+import contextlib
+from pathlib import Path
+from typing import Any
+
+import click
+
+from blrcheck.cli import options
+from blrcheck.cli.interrupts import unwinding
+from blrcheck.cli.options import MODEL_HELP, PATH
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="blrcheck", message="%(prog)s %(version)s")
+def blrcheck() -> None:
+    """Compute a Bayesian linear regression exactly, sample it, and see whether the two agree.
+
+    Start with: blrcheck demo
+
+    Exit codes: 0 pass, 1 fail, 3 inconclusive, 2 bad input, 70 a crash.
+    """
+
+
+@blrcheck.command()
+@options.budget
+@options.output
+def demo(out: Path | None, as_json: bool, **budget: Any) -> int:
+    """Run compare on a noisy sine, with a Gaussian basis."""
+    from blrcheck.cli.output import Output
+    from blrcheck.io.formulas import from_formula
+    from comparisons import sine
+
+    output = Output(out or Path("out", "demo"), as_json)
+    table = dict(zip(("x", "t"), sine.points(), strict=True))
+    regression = from_formula(f"t ~ gaussian(x, {sine.BUMPS})", table)
+    return output.deliver(lambda: regression.compare(**budget))
+
+
+@blrcheck.command(epilog=MODEL_HELP)
+@click.argument("data", type=PATH)
+@click.option(
+    "--formula", required=True, multiple=True, metavar="F", help="Repeat it to rank several."
+)
+@options.model
+@options.at
+@options.reading
+@options.as_json
+def fit(formula: tuple[str, ...], as_json: bool, **given: Any) -> None:
+    """The exact posterior and predictions, with no sampling.
+
+    \b
+    blrcheck fit data.csv --formula 't ~ polynomial(x, 3)'
+    """
+    from blrcheck.cli import fitting
+    from blrcheck.cli.problem import Problem
+
+    click.echo(fitting.describe(Problem.taken_from(given), formula, as_json))
+
+
+@blrcheck.command(epilog=MODEL_HELP)
+@click.argument("data", type=PATH)
+@options.formula
+@options.model
+@options.at
+@options.budget
+@options.reading
+@options.output
+def compare(formula: str, out: Path | None, as_json: bool, **given: Any) -> int:
+    """Sample with PyMC, judge the draws, and write a report.
+
+    \b
+    blrcheck compare data.csv --formula 't ~ gaussian(x, 9)'
+    """
+    from blrcheck.cli.output import Output, default_folder
+    from blrcheck.cli.problem import Problem
+
+    problem = Problem.taken_from(given)
+    output = Output(out or default_folder(problem.data), as_json)
+    [regression] = problem.regressions([formula])
+    at = problem.new_rows([formula])
+    return output.deliver(lambda: regression.compare(at, **given))
+
+
+@blrcheck.command(epilog=MODEL_HELP)
+@click.argument("draws", type=PATH, nargs=-1, required=True)
+@click.option("--data", type=PATH, required=True, help="The table that the draws were fitted to.")
+@options.formula
+@options.model
+@options.at
+@click.option(
+    "--var", multiple=True, metavar="OURS=THEIRS",
+    help="The draws' name for weights, curve, prediction, a scale or a column. Repeatable.",
+)  # fmt: skip
+@click.option("--only", multiple=True, metavar="NAME", help="Check only this of ours. Repeatable.")
+@click.option("--independent", is_flag=True, help="The draws are no Markov chain, as from ADVI.")
+@options.tolerance(0.2)
+@options.seed
+@options.reading
+@options.output
+def check(
+    draws: tuple[Path, ...],
+    formula: str,
+    var: tuple[str, ...],
+    out: Path | None,
+    as_json: bool,
+    **given: Any,
+) -> int:
+    """Judge your own draws: NetCDF, CmdStan CSV or plain CSV.
+
+    \b
+    blrcheck check chain*.csv --data data.csv --formula 'y ~ x' --prior '*=Flat'
+        --noise-sd 'HalfCauchy(2.5)' --var weights=beta --var noise_sd=sigma
+    """
+    from blrcheck.cli.output import Output, default_folder
+    from blrcheck.cli.problem import Problem, parse_aliases
+    from comparisons.reading.draw_files import read_draws
+
+    problem, aliases = Problem.taken_from(given), parse_aliases(var)
+    output = Output(out or default_folder(draws[0]), as_json)
+    [regression] = problem.regressions([formula])
+    tree, at = read_draws(draws, problem.other_files), problem.new_rows([formula])
+    return output.deliver(lambda: regression.examine(tree, at, var=aliases, **given))
+
+
+@blrcheck.command(epilog=MODEL_HELP)
+@click.argument("data", type=PATH)
+@options.formula
+@options.model
+@click.option("--simulations", default=200, show_default=True, help="A pass needs at least 100.")
+@options.sampling(draws=500, form="whitened")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@options.reading
+@options.output
+def calibrate(
+    formula: str, scheduler: str | None, out: Path | None, as_json: bool, **given: Any
+) -> int:
+    """Simulation-based calibration of the PyMC model.
+
+    Finished simulations are kept, so the same command goes on where it stopped.
+
+    \b
+    blrcheck calibrate data.csv --formula 't ~ x' --weight-sd default --noise-sd default
+    """
+    from blrcheck.cli.output import Output, default_folder
+    from blrcheck.cli.problem import Problem
+    from comparisons import parallel
+
+    problem = Problem.taken_from(given)
+    output = Output(out or default_folder(problem.data), as_json)
+    [regression] = problem.regressions([formula])
+    cluster = parallel.dask_executor(scheduler) if scheduler else contextlib.nullcontext()
+    with unwinding(), cluster as executor:
+        return output.deliver(
+            lambda: regression.calibrate(executor=executor, journal=output.folder, **given)
+        )
+
+
+@blrcheck.command()
+@click.argument("paths", metavar="RUN_DIR | DRAWS...", type=PATH, nargs=-1, required=True)
+@options.reading
+@options.output
+def report(paths: tuple[Path, ...], out: Path | None, as_json: bool, **reading: Any) -> None:
+    """Draw a stored run again, or diagnose any model's draws.
+
+    It judges nothing, so it exits 0 once the page is written.
+    """
+    import comparisons
+    from blrcheck.cli.output import Output, default_folder, redraw
+    from comparisons.reading.draw_files import read_draws
+    from comparisons.reading.table_files import ReadOptions
+
+    if len(paths) == 1 and paths[0].is_dir():
+        redraw(paths[0], out, as_json)
+    else:
+        output = Output(out or default_folder(paths[0]), as_json)
+        output.deliver(lambda: comparisons.diagnose(read_draws(paths, ReadOptions(**reading))))

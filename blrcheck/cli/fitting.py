@@ -1,0 +1,92 @@
+"""What `blrcheck fit` prints."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import analytic
+from blrcheck.cli.problem import Problem
+from blrcheck.io import results
+from blrcheck.io.formulas import NewRows, Regression
+from comparisons import summary
+from comparisons.reading.tables import Table
+
+_MOST_WEIGHTS, _MOST_POINTS = 20, 10
+
+
+@dataclass(frozen=True)
+class _Fit:
+    formula: str
+    exact: analytic.Posterior
+    prediction: analytic.Prediction
+    notes: list[str]
+
+    @classmethod
+    def of(cls, regression: Regression, at: Table | None) -> "_Fit":
+        exact, data = analytic.fit(regression.model), regression.model.rows
+        new = NewRows(data.design, data.row_sd, None) if at is None else regression.new_rows(at)
+        prediction = exact.predict(new.design, new.row_sd)
+        notes = dict.fromkeys([*regression.notes, *new.notes, *exact.notes, *prediction.notes])
+        return cls(regression.formula, exact, prediction, list(notes))
+
+
+def describe(problem: Problem, formulas: Sequence[str], as_json: bool) -> str:
+    if len(set(formulas)) < len(formulas):
+        raise analytic.InputError("A formula is given twice. Keep one.")
+    regressions, at = problem.regressions(formulas), problem.new_rows(formulas)
+    fits = [_Fit.of(regression, at) for regression in regressions]
+    if len(fits) == 1:
+        return (
+            results.dumps(results.of_fit(**vars(fits[0])))
+            if as_json
+            else "\n".join(_lines(fits[0]))
+        )
+    ranking = analytic.rank({fit.formula: fit.exact for fit in fits})
+    if not as_json:
+        return "\n".join(_ranking_lines(ranking, fits))
+    pairs = zip(fits, ranking.standings, strict=True)
+    each = [results.of_fit(**vars(fit)) | vars(standing) for fit, standing in pairs]
+    return results.dumps({"notes": ranking.notes, "fits": each})
+
+
+def _lines(fit: _Fit) -> Iterator[str]:
+    exact, model = fit.exact, fit.exact.model
+    yield f"{fit.formula}: {model.summary.count:,} rows, {len(model.names):,} columns"
+    stated = {which: str(scale) for which, scale in model.scales.items()}
+    own = {name: str(prior) for name, prior in zip(model.names, model.priors, strict=True) if prior}
+    yield from (f"  {line}" for line in summary.priors(stated, own))
+    yield (
+        f"Log evidence: {exact.log_evidence:.10g}"
+        + f" (quadrature error under {exact.error:.0e})" * bool(exact.error)
+    )
+    rows = [(name, moments.mean, moments.sd) for name, moments in exact.scales.items()]
+    rows += list(zip(model.names, exact.mean, exact.sd, strict=True))[:_MOST_WEIGHTS]
+    yield from summary.table(
+        [["", "mean", "sd"], *([n, _cell(m), _cell(sd) if sd else ""] for n, m, sd in rows)]
+    )
+    mean, var = fit.prediction.mean, fit.prediction.var
+    points = [
+        [str(i + 1), _cell(mean[i]), _cell(var[i])] for i in summary.spread(len(mean), _MOST_POINTS)
+    ]
+    yield from summary.table([["row", "m(x)", "s²(x)"], *points])
+    if len(mean) > _MOST_POINTS or len(model.names) > _MOST_WEIGHTS:
+        yield "Use --json for every row, weight and digit."
+    yield from summary.wrapped(fit.notes)
+
+
+def _cell(value: float) -> str:
+    return f"{value:.7g}".replace("nan", "none")
+
+
+def _ranking_lines(ranking: analytic.Ranking, fits: list[_Fit]) -> Iterator[str]:
+    rows = [["formula", "log evidence", "rank", "leave-one-out", "rank", "difference", "its se"]]
+    rows += [
+        [
+            s.name, f"{s.log_evidence:.2f}", str(s.evidence_rank or "none"), f"{s.elpd_loo:.2f}",
+            str(s.loo_rank or "none"), f"{s.elpd_difference:.2f}", f"{s.difference_se:.2f}",
+        ]
+        for s in sorted(ranking.standings, key=lambda s: s.evidence_rank or s.loo_rank or 0)
+    ]  # fmt: skip
+    yield from summary.table(rows)
+    yield from summary.wrapped(
+        [*ranking.notes, *(f"{f.formula}: {n}" for f in fits for n in f.notes)]
+    )

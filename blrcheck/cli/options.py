@@ -1,0 +1,81 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import click
+
+type Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+PATH = click.Path(path_type=Path, allow_dash=True)
+
+MODEL_HELP = """\b
+P is a number, estimate (the same as leaving it out), default, or a hyperprior:
+  Gamma(shape=2, rate=1)  HalfNormal(10)  HalfCauchy(2.5)  Exponential(rate=1)
+  HalfStudentT(df=3, scale=10)  LogNormal(mu=0, sigma=1)  Flat
+F is a formulaic formula. It may also use gaussian(x, 9), sigmoid(x, 9) and
+polynomial(x, 3). Put a name with spaces in `backticks`.
+Tables are CSV, TSV, Parquet or .xlsx files, or - for standard input.
+"""
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    return lambda command: reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
+
+
+formula = click.option(
+    "--formula", required=True, metavar="F", help="Such as 't ~ gaussian(x, 9)'."
+)
+model = _together(
+    click.option("--weight-sd", metavar="P", help="The sd of the weights' shared prior."),
+    click.option("--weight-precision", metavar="P", help="Or its precision, α."),
+    click.option("--noise-sd", metavar="P", help="The sd of the noise."),
+    click.option("--noise-precision", metavar="P", help="Or its precision, β."),
+    click.option(
+        "--prior", multiple=True, metavar="NAME=Q",
+        help="Flat or 'Normal(0, 5)' for a column, a term, or * for the rest. Repeatable.",
+    ),
+    click.option("--row-sd", metavar="COLUMN", help="Each row's known, relative noise sd."),
+    click.option("--drop-missing", is_flag=True, help="Drop rows that lack a used value."),
+)  # fmt: skip
+reading = _together(
+    click.option("--sheet", metavar="NAME", help="The data's sheet in a workbook."),
+    click.option("--encoding", metavar="NAME", help="Of text files, such as cp1250."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option("--date-format", metavar="LAYOUT", help="Such as %d/%m/%Y."),
+)
+at = click.option("--at", type=PATH, metavar="NEW", help="A table of rows to predict at.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result alone, as JSON.")
+output = _together(
+    click.option("--out", type=PATH, metavar="DIR", help="The run folder. [default: under out/]"),
+    as_json,
+)
+seed = click.option("--seed", type=click.IntRange(min=0), metavar="N", default=0, show_default=True)
+
+
+def tolerance(default: float) -> Decorator:
+    help_text = "The coarsest resolution that may pass, in exact sds."
+    return click.option("--tolerance", default=default, show_default=True, help=help_text)
+
+
+def sampling(draws: int, form: str) -> Decorator:
+    forms = click.Choice(["auto", "textbook", "whitened"], case_sensitive=False)
+    samplers = click.Choice(["nutpie", "pymc"], case_sensitive=False)
+    return _together(
+        seed,
+        click.option("--draws", default=draws, show_default=True, help="In each chain."),
+        click.option("--chains", default=4, show_default=True),
+        click.option("--form", type=forms, default=form, show_default=True),
+        click.option("--sampler", type=samplers, default="nutpie", show_default=True),
+    )
+
+
+budget = _together(
+    sampling(draws=10_000, form="auto"),
+    click.option(
+        "--max-draws", type=int, help="In each chain, if more are needed. [default: 10 × draws]"
+    ),
+    tolerance(0.03),
+)

@@ -1,0 +1,63 @@
+"""Where a command's run goes: its folder, and the terminal."""
+
+import contextlib
+import dataclasses
+import hashlib
+import shlex
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from blrcheck.cli.interrupts import unwinding
+from blrcheck.io import results, run_folder
+from blrcheck.report.writing import redraw_report, write_report
+from comparisons.judge.results import EXIT_CODES
+from comparisons.run import Run
+
+
+def default_folder(source: Path) -> Path:
+    """The same request gives the same folder, and another request never replaces it."""
+    context = click.get_current_context()
+    request = {
+        n: v for n, v in context.params.items() if n not in ("as_json", "scheduler", "simulations")
+    }
+    digest = hashlib.sha256(repr(sorted(request.items())).encode()).hexdigest()[:6]
+    return Path("out", f"{context.info_name}-{source.stem.strip('-') or 'stdin'}-{digest}")
+
+
+@dataclass(frozen=True)
+class Output:
+    folder: Path
+    as_json: bool
+
+    def __post_init__(self) -> None:
+        run_folder.require_writable(self.folder)
+
+    def deliver(self, work: Callable[[], Run]) -> int:
+        """Do the work, store and print its run, and return the verdict's exit code."""
+        with contextlib.redirect_stdout(sys.stderr):  # PyMC's progress goes to standard output
+            run = work()
+            command = shlex.join(["blrcheck", *click.get_current_context().obj])
+            run = dataclasses.replace(
+                run, provenance=dataclasses.replace(run.provenance, command=command)
+            )
+            with unwinding():
+                page = write_report(run, self.folder)
+        _show(run, page, self.as_json)
+        return EXIT_CODES[run.verdict] if run.verdict else 0
+
+
+def redraw(folder: Path, out: Path | None, as_json: bool) -> None:
+    run = run_folder.read_run(folder)
+    in_place = out is None or out.resolve() == folder.resolve()
+    with unwinding():
+        page = redraw_report(run, folder) if in_place else write_report(run, out or folder)
+    _show(run, page, as_json)
+
+
+def _show(run: Run, page: Path, as_json: bool) -> None:
+    click.echo(results.dumps(results.of_run(run)) if as_json else repr(run))
+    click.echo(f"Report: {page}", err=as_json)

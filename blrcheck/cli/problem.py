@@ -1,0 +1,67 @@
+"""The data and the model, as the command line states them."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from analytic import InputError
+from analytic.posterior import SCALE_NAMES
+from blrcheck.io.formulas import Regression, from_formula
+from blrcheck.io.prior_text import parse_column_priors, parse_scale
+from comparisons.reading.table_files import ReadOptions, read_table
+from comparisons.reading.tables import Table
+
+
+@dataclass(frozen=True)
+class Problem:
+    data: Path
+    at: Path | None
+    reading: ReadOptions
+    settings: dict[str, Any]
+
+    @classmethod
+    def taken_from(cls, given: dict[str, Any]) -> Self:
+        """Take the data's and the model's options out of `given`, which keeps the command's own."""
+        settings = {name: given.pop(name) for name in ("row_sd", "drop_missing")}
+        settings["priors"] = parse_column_priors(given.pop("prior"))
+        for name in SCALE_NAMES:
+            if (text := given.pop(name)) is not None:
+                try:
+                    settings[name] = parse_scale(text)
+                except InputError as error:
+                    raise InputError(f"--{name.replace('_', '-')}: {error}") from error
+        reading = ReadOptions(
+            **{f.name: given.pop(f.name) for f in dataclasses.fields(ReadOptions)}
+        )
+        return cls(given.pop("data"), given.pop("at", None), reading, settings)
+
+    @property
+    def other_files(self) -> ReadOptions:
+        return dataclasses.replace(self.reading, sheet=None)
+
+    def regressions(self, formulas: Sequence[str]) -> list[Regression]:
+        table = read_table(self.data, self.reading, _words(formulas))
+        return [from_formula(formula, table, **self.settings) for formula in formulas]
+
+    def new_rows(self, formulas: Sequence[str]) -> Table | None:
+        return self.at and read_table(self.at, self.other_files, _words(formulas))
+
+
+def _words(formulas: Sequence[str]) -> list[str]:
+    """All that could be a column's name, to tell the header from a title above it."""
+    found = re.findall(r"`([^`]+)`|([^\W\d][\w.]*)", " ".join(formulas))
+    return [quoted or bare for quoted, bare in found]
+
+
+def parse_aliases(texts: Sequence[str]) -> dict[str, str]:
+    pairs = [text.rpartition("=") for text in texts]
+    for text, (ours, _, theirs) in zip(texts, pairs, strict=True):
+        if not ours.strip() or not theirs.strip():
+            raise InputError(f"Cannot read --var {text}. Write OURS=THEIRS, as in weights=beta.")
+    aliases = {ours.strip(): theirs.strip() for ours, _, theirs in pairs}
+    if len(aliases) < len(pairs):
+        raise InputError("--var maps one of our names twice. Keep one.")
+    return aliases

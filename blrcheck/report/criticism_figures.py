@@ -1,0 +1,149 @@
+"""The model against the data: predictive checks, leave-one-out and prior sensitivity."""
+
+import math
+
+import arviz_plots
+import numpy as np
+from arviz_base import from_dict
+
+from blrcheck.report import subjects
+from blrcheck.report.style import BLACK, BLUE, GREY, RED, SKY, WIDTH, Drawing, label, legend, panels
+from comparisons.records import LeaveOneOut, Replicates
+from comparisons.run import Run
+
+SENSITIVE = 0.05  # ArviZ's threshold, from Kallioinen and others (2023)
+_OPTIONS = {"backend": "matplotlib", "figure_kwargs": {"figsize": (WIDTH, 2.7)}}
+
+
+def _replicates(run: Run, source: str, advice: str) -> Drawing:
+    found: Replicates = subjects.exhibit(run, f"{source}_predictive")
+    shown = subjects.exhibit(run, "shown")
+    observed = np.array(shown.targets[: shown.unselected])
+    tree = from_dict(
+        {
+            "posterior_predictive": {"t": np.array([found.examples])},
+            "observed_data": {"t": observed},
+        }
+    )
+    visuals = {
+        "predictive_dist": {
+            "color": SKY,
+            "alpha": 0.7,
+            "linewidth": 0.8,
+            "label": f"simulated from the {source}",
+        },
+        "observed_dist": {"color": BLACK, "linewidth": 2, "label": "data"},
+        "title": False,
+        "remove_axis": False,
+    }
+    plotted = arviz_plots.plot_ppc_dist(
+        tree, kind="ecdf", num_samples=len(found.examples), visuals=visuals, **_OPTIONS
+    )
+    figure = subjects.figure_of(plotted)
+    low, high = np.quantile(found.examples, [0.02, 0.98])
+    low, high = min(low, observed.min()), max(high, observed.max())
+    figure.axes[0].set(
+        xlabel=label(run.response, 60),
+        ylabel="ECDF",
+        xlim=(low - (high - low) / 20, high + (high - low) / 20),
+    )
+    legend(figure)
+    statistic = max(found.exceedance, key=lambda name: abs(found.exceedance[name] - 0.5))
+    chance = found.exceedance[statistic]
+    ending = advice if abs(chance - 0.5) > 0.49 else "That is unremarkable."
+    return Drawing(
+        figure,
+        f"Of the data's mean, sd, minimum and maximum, the {statistic} is the least typical: "
+        f"{chance:.0%} of simulated data sets exceed it. {ending}{subjects.sampled_rows(run)}",
+    )
+
+
+def prior_predictive(run: Run) -> Drawing:
+    return _replicates(
+        run, "prior", "The prior expects data unlike these; check its scales and units."
+    )
+
+
+def posterior_predictive(run: Run) -> Drawing:
+    return _replicates(
+        run, "posterior", "The model misses this feature, whatever the verdict; revise it."
+    )
+
+
+def loo_pit(run: Run) -> Drawing:
+    found: LeaveOneOut = subjects.exhibit(run, "leave_one_out")
+    pit = np.array(found.pit[: subjects.exhibit(run, "shown").unselected])
+    tree = from_dict({"prior_sbc": {"pit": pit[None]}})
+    figure = subjects.figure_of(
+        arviz_plots.plot_ecdf_pit(tree, visuals={"title": False}, **_OPTIONS)
+    )
+    figure.axes[0].axhline(0, color=GREY, linewidth=0.8, linestyle="--")
+    advice = (
+        "so the predictions are miscalibrated. Look for skew, outliers or a changing spread."
+        if found.pit_p_value < 0.01
+        else "so these rows give no sign of miscalibration."
+    )
+    return Drawing(
+        figure,
+        "Where each target falls in its exact leave-one-out prediction should be uniform. ArviZ's "
+        f"test gives p = {found.pit_p_value:.2g}, {advice}{subjects.sampled_rows(run)}",
+    )
+
+
+def leave_one_out(run: Run) -> Drawing:
+    found: LeaveOneOut = subjects.exhibit(run, "leave_one_out")
+    shown = subjects.exhibit(run, "shown")
+    exact, psis, k = np.array([found.exact, found.psis, found.pareto_k])
+    rows, bad = np.array(shown.rows) + 1, ~(k <= found.good_k)
+    figure, (left, right) = panels(2, height=2.6)
+    left.axline((exact.mean(), exact.mean()), slope=1, color=GREY, linewidth=0.8)
+    right.axhline(found.good_k, color=GREY, linewidth=0.8, linestyle="--")
+    for chosen, marker, colour, name in (
+        (~bad, ".", BLUE, "reliable"),
+        (bad, "x", RED, f"k above {found.good_k:.2g}"),
+    ):
+        if chosen.any():
+            left.plot(exact[chosen], psis[chosen], marker, color=colour, label=name)
+            right.plot(rows[chosen], k[chosen], marker, color=colour)
+    left.set(xlabel="exact log density", ylabel="by PSIS")
+    right.set(xlabel="row", ylabel="Pareto k")
+    right.locator_params(axis="x", nbins=4, integer=True)
+    legend(figure)
+    extra = len(rows) - shown.unselected
+    advice = "For those, trust the exact value." if bad.any() else "So PSIS is reliable here."
+    return Drawing(
+        figure,
+        f"The leave-one-out log density sums to {exact.sum():.2f} exactly, and to {psis.sum():.2f} by "
+        f"PSIS from the draws. {bad.sum()} of {len(rows)} rows have a high Pareto k. {advice}"
+        + subjects.sampled_rows(run)
+        + f" The {extra} worst fitted are added." * bool(extra),
+    )
+
+
+def sensitivity(run: Run) -> Drawing:
+    found = subjects.exhibit(run, "sensitivity")
+    named = subjects.scalars(run, [one.name for one in found[:2]])
+    values, options = subjects.for_arviz(named, 0.7 + 2.0 * len(named), most=22)
+    kept = np.s_[:, :: math.ceil(next(iter(named.values())).size / 4000)]
+    densities = subjects.tree(run)["log_density"]
+    groups = {
+        f"log_{name}": {"total": densities[name].to_numpy()[kept]}
+        for name in ("prior", "likelihood")
+    }
+    tree = from_dict({"posterior": {name: draws[kept] for name, draws in values.items()}, **groups})
+    figure = subjects.figure_of(
+        arviz_plots.plot_psense_dist(tree, visuals={"point_estimate_text": False}, **options)
+    )
+    worst, count = found[0], sum(one.prior >= SENSITIVE for one in found)
+    if not count:
+        advice = "So modest changes to the prior would change little."
+    elif worst.likelihood >= SENSITIVE:
+        advice = "It responds to the likelihood too, so the two may conflict: check that prior."
+    else:
+        advice = "The data says little about it, so be sure that the prior is one you believe."
+    return Drawing(
+        figure,
+        f"{count} of {len(found)} quantities have a prior sensitivity above {SENSITIVE}; the largest "
+        f"is {worst.prior:.3f}, for {worst.name}. {advice} Shown: the most sensitive, with the prior "
+        "or the likelihood raised to each power.",
+    )

@@ -1,0 +1,152 @@
+"""ArviZ's own plots of the chains."""
+
+import math
+from typing import Any
+
+import arviz_plots
+import numpy as np
+from arviz_base import from_dict
+from arviz_stats.base import array_stats
+
+from blrcheck.report import subjects
+from blrcheck.report.style import BLACK, RED, WIDTH, Drawing, NotApplicable
+from comparisons.run import Run
+
+_PANELS = 4
+_MOST_CHAINS = 8
+
+
+def _chains(run: Run, most_draws: int) -> tuple[Any, dict[str, Any], str]:
+    """A thinned tree of the slowest parameters, ArviZ's options, and a remark on both choices."""
+    health, named = subjects.health(run), subjects.slowest(run, _PANELS)
+    if math.isnan(health.rows[0].rhat_limit):
+        raise NotApplicable("The draws were declared independent, so they are no chain.")
+    step = math.ceil(health.draws / most_draws)
+    values, options = subjects.for_arviz(named, 0.3 + 2.0 * math.ceil(len(named) / 2))
+    groups = {"posterior": {name: draws[:_MOST_CHAINS, ::step] for name, draws in values.items()}}
+    if (diverging := _statistic(run, "diverging")) is not None:
+        starts = np.arange(0, health.draws, step)
+        groups["sample_stats"] = {
+            "diverging": np.logical_or.reduceat(diverging, starts, axis=1)[:_MOST_CHAINS]
+        }
+    tree = from_dict(groups).map_over_datasets(
+        lambda g: g.assign_coords(draw=g.draw * step) if g else g
+    )
+    remark = (
+        f" Shown: the {len(named)} slowest of {len(health.rows):,} parameters"
+        if len(named) < len(health.rows)
+        else " Shown: every parameter"
+    )
+    return tree, options | {"col_wrap": 2}, remark + (f", one draw in {step}." if step > 1 else ".")
+
+
+def _statistic(run: Run, name: str) -> Any:
+    group = subjects.tree(run).children.get("sample_stats", {})
+    return group[name].to_numpy() if name in group else None
+
+
+def trace(run: Run) -> Drawing:
+    tree, options, remark = _chains(run, 500)
+    visuals = {"trace": {"linewidth": 0.5, "alpha": 0.7}}
+    figure = subjects.figure_of(arviz_plots.plot_trace(tree, visuals=visuals, **options))
+    worst = max(subjects.health(run).rows, key=lambda row: np.nan_to_num(row.rhat / row.rhat_limit))
+    advice = (
+        "so the chains disagree. Tune for longer, and look for a chain that sticks."
+        if worst.rhat > worst.rhat_limit
+        else "so the chains overlap as they should."
+    )
+    found = f"The worst R-hat is {worst.rhat:.3f} ({worst.name}), against a limit of {worst.rhat_limit:.3f}"
+    return Drawing(figure, f"{found}, {advice}{remark}")
+
+
+def rank(run: Run) -> Drawing:
+    tree, options, remark = _chains(run, 500)
+    if subjects.health(run).chains == 1:
+        raise NotApplicable("It compares chains, and there is only one.")
+    figure = subjects.figure_of(arviz_plots.plot_rank(tree, method="envelope", **options))
+    for axes in figure.axes:
+        axes.locator_params(nbins=4)
+    health = subjects.health(run)
+    apart = sum(row.rhat > row.rhat_limit for row in health.rows)
+    return Drawing(
+        figure,
+        "Each line is one chain's ranks among all chains, less the uniform. A line well outside "
+        f"the band is a chain that explores elsewhere. By R-hat, {apart} of {len(health.rows):,} "
+        f"parameters have such a chain{'; run for longer' if apart else ''}.{remark}",
+    )
+
+
+def ess(run: Run) -> Drawing:
+    health = subjects.health(run)
+    tree, options, remark = _chains(run, health.draws)
+    figure = subjects.figure_of(arviz_plots.plot_ess(tree, kind="quantile", n_points=12, **options))
+    slowest = min(health.rows, key=lambda row: row.ess)
+    advice = (
+        "That is enough to trust the MCSE."
+        if slowest.ess >= 400
+        else "Draw more, or reparameterise."
+    )
+    return Drawing(
+        figure,
+        f"The smallest bulk or tail ESS is {slowest.ess:,.0f} ({slowest.name}), from "
+        f"{health.chains * health.draws:,} draws. {advice}{remark}",
+    )
+
+
+def energy(run: Run) -> Drawing:
+    values = _statistic(run, "energy")
+    if values is None:
+        raise NotApplicable("The draws do not record the Hamiltonian's energy.")
+    tree = from_dict({"sample_stats": {"energy": values}})
+    options = {"backend": "matplotlib", "figure_kwargs": {"figsize": (WIDTH, 2.6)}}
+    figure = subjects.figure_of(arviz_plots.plot_energy(tree, **options))
+    lowest = float(np.min(array_stats.bfmi(values)))
+    advice = (
+        "below 0.3: the sampler struggles to change energy. Reparameterise."
+        if lowest < 0.3
+        else "above 0.3, so the sampler moves freely between energy levels."
+    )
+    return Drawing(figure, f"The lowest BFMI of a chain is {lowest:.2f}, {advice}")
+
+
+def pair(run: Run) -> Drawing:
+    health, named = subjects.health(run), subjects.slowest(run, 3)
+    if len(named) < 2:
+        raise NotApplicable("There is only one parameter.")
+    diverging = _statistic(run, "diverging")
+    size = health.chains * health.draws
+    flagged = np.zeros(size, dtype=bool) if diverging is None else diverging.ravel()
+    kept = np.union1d(np.arange(0, size, math.ceil(size / 2000)), np.flatnonzero(flagged)[:300])
+    # A funnel shows only on a log scale.
+    logged = {
+        (f"log {name}" if is_scale else name): (np.log(v) if is_scale else v).ravel()[None, kept]
+        for name, v in named.items()
+        for is_scale in [v.min() > 0 and v.max() > 10 * v.min()]
+    }
+    values, options = subjects.for_arviz(logged, 4.6, most=24)
+    tree = from_dict({"posterior": values, "sample_stats": {"diverging": flagged[None, kept]}})
+    visuals = {
+        "scatter": {"alpha": 0.25, "size": 6, "width": 0},
+        "divergence": {
+            "color": RED,
+            "marker": "X",
+            "size": 28,
+            "alpha": 1,
+            "edgecolor": BLACK,
+            "width": 0.3,
+        },
+    }
+    figure = subjects.figure_of(
+        arviz_plots.plot_pair(tree, marginal=False, visuals=visuals, **options)
+    )
+    if health.divergences is None:
+        said = "The draws do not record divergences."
+    else:
+        said = (
+            f"{health.divergence_note} Crosses mark them."
+            if health.divergences
+            else "No transition diverged."
+        )
+    return Drawing(
+        figure, f"{said} Shown: the {len(named)} slowest parameters, and {len(kept):,} draws."
+    )

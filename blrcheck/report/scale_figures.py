@@ -1,0 +1,139 @@
+"""The evidence and the posterior over α and β."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import BoundaryNorm
+
+from blrcheck.report import subjects
+from blrcheck.report.style import BLACK, BLUE, ORANGE, RED, SKY, Drawing, legend, panels
+from comparisons.records import Hyperparameters, Surface
+from comparisons.run import Run
+
+_AXES = ("log α (weight precision)", "log β (noise precision)")
+_PATHS = {"EM": (RED, "o-"), "MacKay": (BLACK, "s--")}
+
+
+def _free(surface: Surface) -> tuple[list[int], list[np.ndarray]]:
+    """Which of the two axes vary, and their nodes."""
+    nodes = [np.array(surface.log_alpha), np.array(surface.log_beta)]
+    free = [index for index in (0, 1) if len(nodes[index]) > 1]
+    return free, [nodes[index] for index in free]
+
+
+def _mark_maxima(panel: Any, found: Hyperparameters, columns: list[int]) -> None:
+    """A limit is drawn as an arrow at the edge. What lies out of view is left out."""
+    view = np.array([panel.get_xlim(), panel.get_ylim()])
+    for place, maximum in enumerate(found.maxima):
+        point = np.array(maximum)[columns]
+        limit = np.isinf(point)
+        point = np.where(limit, view[:, 1], point)
+        if ((view[:, 0] <= point) & (point <= view[:, 1])).all():
+            marker = ">" if limit[0] else "^" if limit[1] else "D" if place else "*"
+            name = ("lower maximum" if place else "highest") + " (a limit)" * bool(limit.any())
+            panel.plot(
+                *point, marker, color="white" if place else ORANGE, markeredgecolor=BLACK,
+                markersize=15 if marker == "*" else 9, label=name, clip_on=False, zorder=5,
+            )  # fmt: skip
+    panel.set(xlim=view[0], ylim=view[1])
+
+
+def evidence(run: Run) -> Drawing:
+    found: Hyperparameters = subjects.exhibit(run, "hyperparameters")
+    (free, nodes), heights = _free(found.evidence), np.array(found.evidence.heights)
+    figure, [panel] = panels(1, height=3.5)
+    top = max([heights.max(), *(maximum[2] for maximum in found.maxima if np.isfinite(maximum[2]))])
+    if len(free) == 2:
+        levels = np.append(0, np.geomspace(0.25, max(4.0, np.quantile(top - heights, 0.9)), 10))
+        drop = np.minimum(top - heights.T, levels[-1])
+        filled = panel.contourf(
+            *nodes, drop, levels, cmap="Blues_r", norm=BoundaryNorm(levels, 256), alpha=0.75
+        )
+        bar = figure.colorbar(filled, label="log evidence below the highest", ticks=levels[1::2])
+        bar.set_ticklabels([f"{float(f'{level:.2g}'):,g}" for level in levels[1::2]])
+        panel.set(ylabel=_AXES[1], ylim=nodes[1][[0, -1]])
+    else:
+        panel.plot(nodes[0], heights.ravel(), color=BLUE, label="log evidence")
+        depth = max(np.quantile(top - heights, 0.8), 1e-3)
+        panel.set(ylabel="log evidence", ylim=(top - depth, top + 0.1 * depth))
+    columns = [*free, 2][:2]
+    for name, path in found.paths.items():
+        points = np.array([path.log_alpha, path.log_beta, path.log_evidence])[columns]
+        panel.plot(
+            *points,
+            _PATHS[name][1],
+            color=_PATHS[name][0],
+            markersize=3.5,
+            linewidth=1.2,
+            label=name,
+        )
+    panel.set(xlabel=_AXES[free[0]], xlim=nodes[0][[0, -1]])
+    _mark_maxima(panel, found, columns)
+    legend(figure)
+
+    climbs = [
+        f"{name} {'converged in' if path.converged else 'had not converged after'} {path.iterations} steps"
+        for name, path in found.paths.items()
+    ]
+    said = f"From precisions of 1, {' and '.join(climbs)}. " if climbs else ""
+    if found.maxima and np.isinf(found.maxima[0][:2]).any():
+        said += (
+            "The evidence is highest in a limit, so prefer the hyperprior's answer to the plug-in."
+        )
+    elif len(found.maxima) > 1:
+        said += f"There are {len(found.maxima)} maxima, so an iteration's answer depends on its start. The highest is used."
+    else:
+        said += (
+            "There is one maximum, so the start does not matter."
+            if found.maxima
+            else "No scale can be estimated."
+        )
+    return Drawing(figure, said)
+
+
+def hyperposterior(run: Run) -> Drawing:
+    found: Hyperparameters = subjects.exhibit(run, "hyperparameters")
+    (free, nodes), heights = _free(found.posterior), np.array(found.posterior.heights)
+    density = np.exp(heights - heights.max())
+    posterior, names = (
+        run.draws["hyperprior"]["posterior"],
+        [("weight_sd", "noise_sd")[i] for i in free],
+    )
+    draws = [-2 * np.log(posterior[name].to_numpy().ravel()) for name in names if name in posterior]
+    figure, [panel] = panels(1, height=3.3)
+    if len(free) == 2:
+        ordered = np.sort(density.ravel())
+        levels = np.interp([0.01, 0.1, 0.5], np.cumsum(ordered) / ordered.sum(), ordered)
+        if len(draws) == 2:
+            thinned = (values[:: len(values) // 2000 + 1] for values in draws)
+            panel.plot(*thinned, ".", color=SKY, markersize=3, label="draws", zorder=1)
+        panel.contour(*nodes, density.T, levels, colors=BLACK, linewidths=1)
+        panel.plot([], [], color=BLACK, linewidth=1, label="exact 50, 90 and 99% regions")
+        panel.set(xlim=nodes[0][[0, -1]], ylim=nodes[1][[0, -1]], ylabel=_AXES[1])
+        _mark_maxima(panel, found, free)
+    else:
+        if draws:
+            counts, edges = np.histogram(draws[0], 40, (nodes[0][0], nodes[0][-1]))
+            panel.stairs(
+                counts / len(draws[0]) / np.diff(edges), edges, fill=True, color=SKY, label="draws"
+            )
+        panel.plot(
+            nodes[0],
+            density.ravel() / np.trapezoid(density.ravel(), nodes[0]),
+            color=BLACK,
+            label="exact",
+        )
+        panel.set(ylabel="density")
+    panel.set_xlabel(_AXES[free[0]])
+    legend(figure)
+
+    spans = []
+    for index, axis in zip(free, nodes, strict=True):
+        mass = density.sum(1 - index)
+        low, high = np.interp([0.05, 0.95], (np.cumsum(mass) - mass / 2) / mass.sum(), axis)
+        spans.append(f"{'αβ'[index]} to a factor of {np.exp(high - low):.3g}")
+    return Drawing(
+        figure,
+        f"The central 90% of the posterior pins {' and '.join(spans)}. The plug-in ignores that "
+        "spread, so the wider it is, the more reason to use the hyperprior's predictions.",
+    )

@@ -1,0 +1,104 @@
+"""One look for every figure, and labels that stay text."""
+
+import contextlib
+import io
+import math
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which the colour-blind can tell apart. Markers and dashes differ too.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#D55E00",
+    "#CC79A7",
+    "#56B4E9",
+)
+GREY, BLACK = "#8A8A8A", "#1A1A1A"
+WIDTH = 6.6
+
+_STYLE: Any = {
+    "axes.prop_cycle": mpl.cycler(color=[BLUE, ORANGE, GREEN, PURPLE, SKY, RED, GREY, BLACK]),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10.5,
+    "axes.formatter.limits": (-3, 5),
+    "figure.constrained_layout.use": True,
+    "font.size": 10,
+    "legend.frameon": False,
+    "svg.fonttype": "none",  # the browser sets the text, and has fonts for every script
+    "svg.hashsalt": "blrcheck",
+}
+
+
+class NotApplicable(Exception):
+    """Why this run has no such figure."""
+
+
+@dataclass(frozen=True)
+class Drawing:
+    figure: Figure
+    sentence: str  # what it shows in this run, and what to do
+
+
+@contextlib.contextmanager
+def styled() -> Iterator[None]:
+    # Missing glyphs and degenerate densities warn, but the figure and its sentence tell the user.
+    with mpl.style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore"):
+        yield
+
+
+def label(text: str, most: int = 30) -> str:
+    """A user's name as a figure label: short, on one line, and never mathematics."""
+    text = "".join(character if character.isprintable() else " " for character in text)
+    if len(text) > most:
+        text = f"{text[: most // 2 - 1]}…{text[-most // 2 :]}"
+    return text.replace("$", r"\$")
+
+
+def short(name: str, most: int = 30) -> str:
+    """A quantity's label. Among weights, the column's name is enough."""
+    return label(name[8:-1] if name.startswith("weights[") else name, most)
+
+
+def panels(
+    count: int, columns: int = 2, height: float = 2.3, **shared: Any
+) -> tuple[Figure, list[Any]]:
+    columns = min(columns, count)
+    rows = math.ceil(count / columns)
+    figure = Figure(figsize=(WIDTH, height * rows + 0.4))
+    axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
+    for spare in axes[count:]:
+        spare.remove()
+    return figure, axes[:count]
+
+
+def legend(figure: Figure, columns: int = 4) -> None:
+    """Above the panels, where it covers nothing."""
+    entries = {
+        name: handle
+        for axes in figure.axes
+        for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(
+        entries.values(), entries, loc="outside upper center", ncols=columns, columnspacing=1.2
+    )
+
+
+def to_svg(figure: Figure) -> bytes:
+    for axes in figure.axes:
+        for artist in (*axes.lines, *axes.collections):
+            points = artist.get_xydata() if hasattr(artist, "get_xydata") else artist.get_offsets()
+            if len(points) > 400:  # type: ignore[arg-type]
+                artist.set_rasterized(True)
+    buffer = io.BytesIO()
+    figure.savefig(
+        buffer, format="svg", dpi=130, metadata=dict.fromkeys(["Date", "Creator", "Type", "Format"])
+    )
+    return buffer.getvalue()
