@@ -71,7 +71,7 @@ class Axis:
     @property
     def coarse(self) -> Array:
         """Factors on the nodes' weights that give the rule at twice the step."""
-        return np.ones(1) if self._is_held else 2.0 * (np.arange(len(self.positions)) % 2)
+        return np.ones(1) if self._is_held else np.resize([0.0, 2.0], len(self.positions))
 
     @property
     def inner(self) -> Array:
@@ -79,4 +79,4 @@ class Axis:
         if self._is_held:
             return np.ones(1)
         nearest = np.clip(self.log_sd, self.stretch.centres.min(), self.stretch.centres.max())
-        return 1.0 * (np.abs(self.log_sd - nearest) < 0.75 * _REACH)
+        return np.where(np.abs(self.log_sd - nearest) < 0.75 * _REACH, 1.0, 0.0)

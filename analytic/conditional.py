@@ -10,7 +10,7 @@ from analytic.spectrum import Spectrum
 
 
 class Conditional:
-    """In the spectrum's coordinates, x = mean + spread * e + tie @ e', with e and e' standard normal.
+    """In the spectrum's coordinates, x = mean + spread * e + tie @ e' for standard normal e, e'.
 
     Every array's first axis runs over the pairs of scales. `tie` has one column for each minor
     direction, so usually none. Variances are sums of squares, and nothing cancels.
@@ -20,14 +20,15 @@ class Conditional:
         self.spectrum = spectrum
         self.weight_sd = np.asarray(weight_sd, dtype=float).reshape(-1, 1)
         self.noise_sd = np.asarray(noise_sd, dtype=float).reshape(-1, 1)
-        sds = self.weight_sd, np.ones_like(self.weight_sd)
-        self._major_sd, self._minor_sd = sds if spectrum.shared_is_major else sds[::-1]
+        one = np.ones_like(self.weight_sd)
+        self._major_sd: Array = self.weight_sd if spectrum.shared_is_major else one
+        self._minor_sd: Array = one if spectrum.shared_is_major else self.weight_sd
         self._signal = (self._major_sd * spectrum.singular) ** 2
         self.row_variance = self._signal + self.noise_sd**2
 
     @cached_property
     def _minor_factor(self) -> Array:
-        """R of the least-squares problem for the minor directions, with the major integrated out."""
+        """R of the least-squares problem for the minor directions, the major integrated out."""
         spectrum, size = self.spectrum, self.spectrum.minor.rank
         rows = len(spectrum.projected)
         stacked = np.zeros((len(self.weight_sd), rows + size, size + 1))
@@ -59,7 +60,8 @@ class Conditional:
     @cached_property
     def _gain(self) -> Array:
         rank = self.spectrum.major.rank
-        return self._major_sd**2 * self.spectrum.major.values / self.row_variance[:, :rank]
+        gain = self._major_sd**2 * self.spectrum.major.values / self.row_variance[:, :rank]
+        return np.asarray(gain)
 
     def evidence_terms(self) -> tuple[Array, Array]:
         """log det C and tᵀC⁻¹t, where C is the covariance of the targets."""
@@ -106,7 +108,7 @@ class Conditional:
 
     @property
     def variance(self) -> Array:
-        return self.spread**2 + (self.tie**2).sum(2)
+        return np.asarray(self.spread**2 + (self.tie**2).sum(2))
 
     def along(self, directions: Array) -> tuple[Array, Array]:
         """The mean and variance of x @ direction, for each row of `directions`."""
@@ -129,7 +131,7 @@ class Conditional:
     def misfit(self) -> Array:
         """‖t − Φm‖²."""
         residual = self.unexplained * (self.noise_sd**2 / self.row_variance)
-        return (residual**2).sum(1) + self.spectrum.residual_squares
+        return np.asarray((residual**2).sum(1) + self.spectrum.residual_squares)
 
     def determined(self) -> tuple[Array, Array]:
         """MacKay's γ, the number of weights that the data determines: of the shared, and of all."""

@@ -13,7 +13,7 @@ _WELL_CONDITIONED = 1e5
 
 @dataclass(frozen=True, eq=False)
 class Svd:
-    """matrix = left[:, :rank] @ diag(values) @ right[:, :rank].T, with square orthogonal factors."""
+    """matrix = left[:, :rank] @ diag(values) @ right[:, :rank].T; left and right are square."""
 
     left: Array
     values: Array

@@ -83,7 +83,9 @@ def _given_scales(spectrum: Spectrum, mixture: Mixture, basis: Array) -> tuple[A
         return pull / np.sqrt(precision), precision
 
 
-def _over_scales(mixture: Mixture, score: Array, precision: Array) -> tuple[Array, Array, Array]:
+def _over_scales(
+    mixture: Mixture, score: Array, precision: Array
+) -> tuple[Array, Array, np.ndarray]:
     """Dividing a node's mass by a row's density there takes that row out of the posterior."""
     with np.errstate(invalid="ignore", divide="ignore"):
         surprise = (score**2 + np.log(2 * np.pi / precision)) / 2

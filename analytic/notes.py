@@ -47,7 +47,7 @@ def on_maxima(model: Model, maxima: tuple[Maximum, ...]) -> Iterator[str]:
         finite = [maximum for maximum in maxima if math.isfinite(maximum.log_evidence)]
         nearest = min(finite, key=lambda maximum: abs(maximum.log_evidence - reached), default=best)
         if nearest is not best and reached <= nearest.log_evidence + 1e-6:
-            yield f"EM from the usual start, α = β = 1, ends at the lower one with {_place(nearest)}."
+            yield f"EM from the usual start, α = β = 1, ends at the lower one: {_place(nearest)}."
 
 
 def _place(maximum: Maximum) -> str:

@@ -53,7 +53,7 @@ class _Grid:
     log_total: float
 
     def variants(self) -> list[Array]:
-        """Factors on the masses: twice the step along each axis, and the outermost nodes left out."""
+        """Factors on the masses: twice the step along each axis, and no outermost nodes."""
         weight, noise = self.axes
         one = np.ones(self.log_mass.shape)
         return [

@@ -31,7 +31,7 @@ class Ranking:
 
 
 def rank(fits: Mapping[str, Posterior]) -> Ranking:
-    """Compare named fits. Under an improper prior the evidence ranks nothing, and a note says so."""
+    """Compare named fits. Under an improper prior the evidence ranks nothing; a note says so."""
     targets = [exact.model.rows.targets for exact in fits.values()]
     if not targets or not all(np.array_equal(targets[0], other) for other in targets):
         raise InputError("Models can be ranked only on the same rows and the same response.")

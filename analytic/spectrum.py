@@ -90,8 +90,9 @@ class Spectrum:
         if count:
             tied = dependent_columns(design[:, flat], self._rounding)
             if len(tied):
+                names = listed(model.names[j] for j in flat[tied])
                 raise InputError(
-                    f"The posterior is improper: the columns {listed(model.names[j] for j in flat[tied])} "
+                    f"The posterior is improper: the columns {names} "
                     "have flat priors, and are zero, duplicates or combinations of one another in "
                     f"these {self.count:,} rows. Remove one, or give them a proper prior."
                 )

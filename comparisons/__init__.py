@@ -1,4 +1,4 @@
-"""Say whether draws and an exact answer agree. Names load on first use, so PyMC loads only if needed."""
+"""Say whether draws and an exact answer agree. Names, and so PyMC, load on first use."""
 
 import lazy_loader
 

@@ -1,4 +1,4 @@
-"""The values behind a report's figures. They are stored in run folders, so change them with care."""
+"""The values behind a report's figures. Run folders store them, so change them with care."""
 
 from dataclasses import dataclass, field
 
@@ -80,7 +80,7 @@ class Shown:
 
 @dataclass(frozen=True)
 class Replicates:
-    """Simulated targets at the unselected rows, and how often a statistic of them exceeds the data's."""
+    """Simulated targets at the unselected rows, and how often each statistic exceeds the data's."""
 
     examples: Grid
     exceedance: dict[str, float]

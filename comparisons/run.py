@@ -122,7 +122,7 @@ class Run:
         return {comparison.name: comparison for comparison in self.comparisons}[name]
 
     def against(self, x: ArrayLike, new_x: ArrayLike, name: str = "x") -> "Run":
-        """The run with its predictions shown against one input: `x` of the data, `new_x` of `at`."""
+        """The run with predictions shown against one input: `x` of the data, `new_x` of `at`."""
         if self.model is None or self.predictive is None or self.exhibits.shown is None:
             return self
         data = as_vector(x, "x", self.model.rows)[np.array(self.exhibits.shown.rows)]

@@ -15,9 +15,9 @@ def points(rows: int = 25, seed: int = 0) -> tuple[Array, Array]:
     return x, np.sin(2 * np.pi * x) + 0.3 * rng.normal(size=rows)
 
 
-def problem(rows: int = 25, seed: int = 0) -> tuple[Array, Array, Array]:
-    """The design (a constant and nine Gaussian bumps), its targets, and five rows to predict at."""
+def problem(rows: int = 25, seed: int = 0, bumps: int = BUMPS) -> tuple[Array, Array, Array]:
+    """The design (a constant and Gaussian bumps), its targets, and five rows to predict at."""
     x, targets = points(rows, seed)
-    basis = analytic.gaussian(x, BUMPS)
+    basis = analytic.gaussian(x, bumps)
     design, at = (np.c_[np.ones(len(v)), basis(v)] for v in (x, np.linspace(-0.1, 1.1, 5)))
     return design, targets, at

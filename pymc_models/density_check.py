@@ -11,14 +11,15 @@ _POINTS = 3
 _TOLERANCE = 1e-4
 
 
-def confirm(model: Model, rng: np.random.Generator) -> None:
-    """Compare the two log densities at a few points, the textbook's on the raw rows.
+def confirm(model: Model, rng: np.random.Generator) -> float:
+    """The largest gap between the log densities at a few points, the textbook's on the raw rows.
 
     The Jacobian is measured from the map itself, so the whitened form's own formula is on trial.
     """
     reduced, raw = program.load(model, "whitened"), program.load(model, "textbook")
     size = len(model.names)
     rough = dict(zip(("weight", "noise"), whitened.rough_scales(model), strict=True))
+    gaps = []
     for _ in range(_POINTS):
         point = {"whitened": rng.normal(size=size)}
         for which, scale in model.hyperpriors.items():
@@ -37,6 +38,8 @@ def confirm(model: Model, rng: np.random.Generator) -> None:
         gap = abs(float(reduced.log_density(point)) - expected)
         if not gap <= _TOLERANCE + 1e-11 * abs(expected):
             _refuse(model, weights, rough["noise"], gap)
+        gaps.append(gap)
+    return float(max(gaps))
 
 
 def _refuse(model: Model, weights: np.ndarray, noise_sd: float, gap: float) -> None:

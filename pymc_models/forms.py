@@ -20,7 +20,7 @@ def build(
     at: ArrayLike | None = None,
     at_row_sd: ArrayLike | None = None,
 ) -> pm.Model:
-    """The model in PyMC, with `weights` and the scales. With `at`, also `curve` and `prediction`."""
+    """The model in PyMC, with `weights` and the scales. `at` adds `curve` and `prediction`."""
     model.require_stated_scales("build a PyMC model")
     form = choose(model, form)
     with pm.Model(coords={"column": model.names}) as built:

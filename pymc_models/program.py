@@ -57,7 +57,7 @@ class Program:
         return self._steps[target_accept]
 
     @cached_property
-    def starting_point(self) -> Callable[[int], dict[str, Any]]:
+    def starting_point(self) -> Any:
         with pytensor.config.change_flags(mode="FAST_COMPILE"):
             return make_initial_point_fn(model=self.built, jitter_rvs=set(self.built.free_RVs))
 

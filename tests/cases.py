@@ -51,8 +51,14 @@ def dense(model, weight_sd, noise_sd):
 
 
 def nist(reference, name):
+    """The least-squares problem as a model with flat priors, and its certified values."""
     table = pd.read_csv(reference / "nist" / f"{name}.csv")
-    return table, json.loads((reference / "nist" / f"{name}.json").read_text())
+    about = json.loads((reference / "nist" / f"{name}.json").read_text())
+    inputs = table.drop(columns="y").to_numpy()
+    design = analytic.polynomial(about["degree"])(inputs) if inputs.shape[1] == 1 else inputs
+    design = np.c_[np.ones(len(table)), design] if about["intercept"] else design
+    noise_sd = float(about["residual_sd"]) or 1
+    return Model(design, table.y, priors={"*": Flat()}, noise_sd=noise_sd), about
 
 
 def correct_digits(values, certified):
@@ -74,3 +80,18 @@ def posteriordb(reference, name, **changes):
         elif prior.get("scale") != "tau":
             settings["priors"][column] = Flat() if flat else Normal(prior["loc"], prior["scale"])
     return Model(table.filter(regex=r"^x\d+$"), table["y"], **settings | changes), about
+
+
+def gaussian_draws(model, shape=(4, 1000), seed=0):
+    """Independent draws of a fixed-scale model's weights, from the dense formulas."""
+    sds = {which: scale.sd for which, scale in model.scales.items()}
+    mean, cov, _ = dense(model, sds.get("weight", 1), sds["noise"])
+    return np.random.default_rng(seed).multivariate_normal(mean, cov, shape, method="cholesky")
+
+
+def agrees(verdict_of_seed):
+    """Whether a correct sampler passes: at once or, after a chance alarm, in both of two more runs.
+
+    nutpie's draws differ between machines, so one run alone would make a test fail once in 400.
+    """
+    return verdict_of_seed(0) == "pass" or verdict_of_seed(1) == verdict_of_seed(2) == "pass"

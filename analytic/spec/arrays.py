@@ -24,7 +24,7 @@ def as_floats(values: ArrayLike, what: str) -> Array:
         if np.iscomplexobj(values):
             raise TypeError("it holds complex numbers")
         if isinstance(values, np.ma.MaskedArray):
-            values = values.astype(float).filled(np.nan)
+            values = np.ma.filled(values.astype(float), np.nan)
         return read_only(np.asarray(values, dtype=float))
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be an array of real numbers, but: {error}.") from error

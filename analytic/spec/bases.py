@@ -30,8 +30,8 @@ class LocalBasis:
     def __call__(self, x: ArrayLike) -> Array:
         distance = (_as_column(x, len(self.centres)) - np.array(self.centres)) / self.width
         if self.shape == "gaussian":
-            return np.exp(-(distance**2) / 2)
-        return scipy.special.expit(distance)
+            return np.asarray(np.exp(-(distance**2) / 2))
+        return np.asarray(scipy.special.expit(distance))
 
 
 def polynomial(degree: int) -> PolynomialBasis:

@@ -157,7 +157,7 @@ class Model:
         return mean, sd
 
     def as_design(self, values: ArrayLike) -> Array:
-        """Check rows to predict at. A DataFrame with the model's column names is matched by name."""
+        """Check new rows. A DataFrame with the model's column names is matched by name."""
         design = as_matrix(values, "The new design")
         if design.shape[1] != len(self.names):
             raise InputError(

@@ -47,7 +47,7 @@ class Problem:
         return [from_formula(formula, table, **self.settings) for formula in formulas]
 
     def new_rows(self, formulas: Sequence[str]) -> Table | None:
-        return self.at and read_table(self.at, self.other_files, _words(formulas))
+        return read_table(self.at, self.other_files, _words(formulas)) if self.at else None
 
 
 def _words(formulas: Sequence[str]) -> list[str]:

@@ -66,8 +66,8 @@ def like(training: pd.DataFrame, table: Table) -> pd.DataFrame:
         labels, known = table.labels(str(name)), trained.cat.categories.astype("str")
         if (unseen := labels.notna() & ~labels.isin(known)).any():
             raise InputError(
-                f"{table.place(str(name), unseen)} holds {labels[unseen].iloc[0]!r}, a category that "
-                f"the data does not have. It has {listed(known)}."
+                f"{table.place(str(name), unseen)} holds {labels[unseen].iloc[0]!r}, a category "
+                f"that the data does not have. It has {listed(known)}."
             )
         columns[name] = labels.cat.set_categories(known).cat.rename_categories(
             trained.cat.categories

@@ -62,7 +62,7 @@ def of_run(run: "Run") -> dict[str, Any]:
                 "adequate": found.adequate,
             }
             comparisons.append(plug_in | vars(found))
-    result = {
+    result: dict[str, Any] = {
         "kind": run.kind,
         "verdict": run.verdict,
         "notes": run.notes,

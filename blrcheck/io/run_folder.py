@@ -44,7 +44,7 @@ def require_writable(folder: Path) -> None:
         others = [path for path in target.iterdir() if not path.match("simulations-*.jsonl")]
         if others:
             raise InputError(
-                f"{folder} is not a run folder, and it holds other files, such as {others[0].name}. "
+                f"{folder} is no run folder, and holds other files, such as {others[0].name}. "
                 "Choose a new or empty folder."
             )
 

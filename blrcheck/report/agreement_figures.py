@@ -60,7 +60,7 @@ def checks(run: Run) -> Drawing:
         max(every, key=lambda check: check.severity),
         sum(check.differs for check in every),
     )
-    found = (
+    tally = (
         f"{count:,} of {len(every):,} checks leave the band"
         if count
         else f"All {len(every):,} checks lie in the band"
@@ -69,7 +69,7 @@ def checks(run: Run) -> Drawing:
     clipped = f" Errors beyond {_CLIP:g} bounds are drawn at {_CLIP:g}." * (worst.severity > _CLIP)
     return Drawing(
         figure,
-        f"{found}. The farthest out is the {worst.statistic} of {worst.quantity}, at "
+        f"{tally}. The farthest out is the {worst.statistic} of {worst.quantity}, at "
         f"{abs(worst.z):.3g} MCSE against a bound of {worst.critical:.1f}.{advice}{clipped}",
     )
 
@@ -96,7 +96,7 @@ def marginals(run: Run) -> Drawing:
     return Drawing(
         figure,
         f"The histogram that fits its exact density least is that of {worst}: {gaps[worst]:.1%} of "
-        f"its mass is misplaced. {advice} Shown: any free scales, and the quantities that checked worst.",
+        f"its mass is misplaced. {advice} Shown: any free scales, and what checked worst.",
     )
 
 
@@ -121,9 +121,9 @@ def convergence(run: Run) -> Drawing:
     panel.set(xlabel="draws", ylabel="error of the mean, in sds", ylim=(expected[-1] / 20, None))
     legend(figure)
     advice = (
-        f"It has stopped falling, most of all for {worst.name}: that is bias, which more draws will not cure."
+        f"It has stopped falling, most of all for {worst.name}: more draws will not cure that."
         if typical[-1] > 3 * expected[-1]
-        else "The means show no bias at this precision; four times the draws would halve their error."
+        else "No bias shows at this precision; four times the draws would halve the error."
     )
     return Drawing(
         figure,
@@ -139,7 +139,7 @@ def calibration(run: Run) -> Drawing:
     levels = np.arange(1, len(found.lower) + 1) / (len(found.lower) + 1)
 
     def excess(counts: tuple[int, ...]) -> np.ndarray:
-        return np.array(counts) / found.simulations - levels
+        return np.asarray(np.divide(counts, found.simulations) - levels)
 
     shown = sorted(
         found.checks, key=lambda check: (-check.outside, -np.abs(excess(check.counts)).max())

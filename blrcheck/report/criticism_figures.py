@@ -113,7 +113,7 @@ def leave_one_out(run: Run) -> Drawing:
     advice = "For those, trust the exact value." if bad.any() else "So PSIS is reliable here."
     return Drawing(
         figure,
-        f"The leave-one-out log density sums to {exact.sum():.2f} exactly, and to {psis.sum():.2f} by "
+        f"The log densities sum to {exact.sum():.2f} exactly, and to {psis.sum():.2f} by "
         f"PSIS from the draws. {bad.sum()} of {len(rows)} rows have a high Pareto k. {advice}"
         + subjects.sampled_rows(run)
         + f" The {extra} worst fitted are added." * bool(extra),
@@ -143,7 +143,7 @@ def sensitivity(run: Run) -> Drawing:
         advice = "The data says little about it, so be sure that the prior is one you believe."
     return Drawing(
         figure,
-        f"{count} of {len(found)} quantities have a prior sensitivity above {SENSITIVE}; the largest "
-        f"is {worst.prior:.3f}, for {worst.name}. {advice} Shown: the most sensitive, with the prior "
-        "or the likelihood raised to each power.",
+        f"{count} of {len(found)} quantities have a prior sensitivity above {SENSITIVE}; the "
+        f"largest is {worst.prior:.3f}, for {worst.name}. {advice} Shown: the most sensitive, "
+        "with the prior or the likelihood raised to each power.",
     )

@@ -91,7 +91,7 @@ def predictive(run: Run) -> Drawing:
     if not np.isfinite([total, own]).all():
         return Drawing(
             figure,
-            "s²(x) is 0, or the exact variance does not exist. Use the hyperprior's quantiles instead.",
+            "s²(x) is 0, or the exact variance does not exist. Use the exact quantiles.",
         )
     advice = (
         "m(x) and s²(x) can stand in for the full posterior."
@@ -101,7 +101,8 @@ def predictive(run: Run) -> Drawing:
     return Drawing(
         figure,
         f"The sampled variance differs from s²(x) by up to {total:.1%}. The plug-in's own error, "
-        f"known exactly, is up to {own:.1%}; the draws differ from the exact variance by up to {chance:.1%}. {advice}",
+        f"known exactly, is up to {own:.1%}; the draws differ from the exact variance by up to "
+        f"{chance:.1%}. {advice}",
     )
 
 

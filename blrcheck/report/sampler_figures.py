@@ -49,13 +49,20 @@ def trace(run: Run) -> Drawing:
     tree, options, remark = _chains(run, 500)
     visuals = {"trace": {"linewidth": 0.5, "alpha": 0.7}}
     figure = subjects.figure_of(arviz_plots.plot_trace(tree, visuals=visuals, **options))
+    exact = {raw.quantity: raw.exact_mean for raw in run.featured.moments} if run.featured else {}
+    for axes, name in zip(figure.axes, subjects.slowest(run, _PANELS), strict=False):
+        if math.isfinite(exact.get(name, math.nan)):
+            axes.axhline(exact[name], color=BLACK, linestyle="--", linewidth=1)
+    remark += " The dashed line is the exact mean." * bool(exact)
     worst = max(subjects.health(run).rows, key=lambda row: np.nan_to_num(row.rhat / row.rhat_limit))
     advice = (
         "so the chains disagree. Tune for longer, and look for a chain that sticks."
         if worst.rhat > worst.rhat_limit
         else "so the chains overlap as they should."
     )
-    found = f"The worst R-hat is {worst.rhat:.3f} ({worst.name}), against a limit of {worst.rhat_limit:.3f}"
+    found = (
+        f"The worst R-hat is {worst.rhat:.3f} ({worst.name}), of an allowed {worst.rhat_limit:.3f}"
+    )
     return Drawing(figure, f"{found}, {advice}{remark}")
 
 
@@ -100,6 +107,7 @@ def energy(run: Run) -> Drawing:
     tree = from_dict({"sample_stats": {"energy": values}})
     options = {"backend": "matplotlib", "figure_kwargs": {"figsize": (WIDTH, 2.6)}}
     figure = subjects.figure_of(arviz_plots.plot_energy(tree, **options))
+    figure.axes[0].locator_params(axis="y", integer=True)
     lowest = float(np.min(array_stats.bfmi(values)))
     advice = (
         "below 0.3: the sampler struggles to change energy. Reparameterise."

@@ -72,7 +72,8 @@ def evidence(run: Run) -> Drawing:
     legend(figure)
 
     climbs = [
-        f"{name} {'converged in' if path.converged else 'had not converged after'} {path.iterations} steps"
+        f"{name} {'converged in' if path.converged else 'was still going after'} "
+        f"{path.iterations} steps"
         for name, path in found.paths.items()
     ]
     said = f"From precisions of 1, {' and '.join(climbs)}. " if climbs else ""
@@ -81,7 +82,7 @@ def evidence(run: Run) -> Drawing:
             "The evidence is highest in a limit, so prefer the hyperprior's answer to the plug-in."
         )
     elif len(found.maxima) > 1:
-        said += f"There are {len(found.maxima)} maxima, so an iteration's answer depends on its start. The highest is used."
+        said += f"There are {len(found.maxima)} maxima, so the start matters. The highest is used."
     else:
         said += (
             "There is one maximum, so the start does not matter."

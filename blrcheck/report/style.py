@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import matplotlib as mpl
+import matplotlib.style
+import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 # Okabe and Ito's colours, which the colour-blind can tell apart. Markers and dashes differ too.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
@@ -24,7 +26,7 @@ GREY, BLACK = "#8A8A8A", "#1A1A1A"
 WIDTH = 6.6
 
 _STYLE: Any = {
-    "axes.prop_cycle": mpl.cycler(color=[BLUE, ORANGE, GREEN, PURPLE, SKY, RED, GREY, BLACK]),
+    "axes.prop_cycle": cycler(color=[BLUE, ORANGE, GREEN, PURPLE, SKY, RED, GREY, BLACK]),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 10.5,
@@ -50,7 +52,7 @@ class Drawing:
 @contextlib.contextmanager
 def styled() -> Iterator[None]:
     # Missing glyphs and degenerate densities warn, but the figure and its sentence tell the user.
-    with mpl.style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore"):
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore"):
         yield
 
 
@@ -93,10 +95,10 @@ def legend(figure: Figure, columns: int = 4) -> None:
 
 def to_svg(figure: Figure) -> bytes:
     for axes in figure.axes:
-        for artist in (*axes.lines, *axes.collections):
-            points = artist.get_xydata() if hasattr(artist, "get_xydata") else artist.get_offsets()
-            if len(points) > 400:  # type: ignore[arg-type]
-                artist.set_rasterized(True)
+        dense: list[Any] = [line for line in axes.lines if np.size(line.get_xdata()) > 400]
+        dense += [dots for dots in axes.collections if np.shape(dots.get_offsets())[0] > 400]
+        for artist in dense:
+            artist.set_rasterized(True)
     buffer = io.BytesIO()
     figure.savefig(
         buffer, format="svg", dpi=130, metadata=dict.fromkeys(["Date", "Creator", "Type", "Format"])

@@ -41,11 +41,17 @@ def chains(health: Health, title: str) -> Table:
     header = ["quantity", "mean", "sd", "5.5%", "94.5%", "bulk ESS", "tail ESS", "R-hat"]
     cells = [
         [
-            r.name, beside(r.mean, r.sd), f"{r.sd:#.3g}", beside(r.lower, r.sd), beside(r.upper, r.sd),
-            f"{r.ess_bulk:,.0f}", f"{r.ess_tail:,.0f}", _or_none(r.rhat, f"{r.rhat:.3f}"),
+            r.name,
+            beside(r.mean, r.sd),
+            f"{r.sd:#.3g}",
+            beside(r.lower, r.sd),
+            beside(r.upper, r.sd),
+            f"{r.ess_bulk:,.0f}",
+            f"{r.ess_tail:,.0f}",
+            _or_none(r.rhat, f"{r.rhat:.3f}"),
         ]
         for r in rows
-    ]  # fmt: skip
+    ]
     return Table(title, header, cells, remark)
 
 
@@ -65,12 +71,18 @@ def checks(test: Comparison) -> Table:
     ]
     cells = [
         [
-            c.quantity, c.statistic, "✗ differs" if c.differs else "✓ agrees", f"{c.error:+.4f}" if abs(c.error) < 100 else f"{c.error:+.2g}",
-            f"{c.mcse:.2g}", f"{c.z:+.3g}", f"{c.critical:.1f}",
-            "guard" if c.resolution is None else f"{c.resolution:.3f}", c.scale,
+            c.quantity,
+            c.statistic,
+            "✗ differs" if c.differs else "✓ agrees",
+            f"{c.error:+.4f}" if abs(c.error) < 100 else f"{c.error:+.2g}",
+            f"{c.mcse:.2g}",
+            f"{c.z:+.3g}",
+            f"{c.critical:.1f}",
+            "guard" if c.resolution is None else f"{c.resolution:.3f}",
+            c.scale,
         ]
         for c in rows
-    ]  # fmt: skip
+    ]
     return Table(
         f"The {len(test.checks):,} checks of {test.name}, the worst first", header, cells, remark
     )
@@ -83,11 +95,16 @@ def moments(test: Comparison) -> Table:
     header = ["quantity", "exact mean", "sampled", "MCSE", "exact sd", "sampled", "MCSE"]
     cells = [
         [
-            r.quantity, _or_none(r.exact_mean, beside(r.exact_mean, r.exact_sd)), beside(r.sampled_mean, r.sampled_sd),
-            f"{r.mcse_mean:.2g}", _or_none(r.exact_sd, f"{r.exact_sd:#.4g}"), f"{r.sampled_sd:#.4g}", f"{r.mcse_sd:.2g}",
+            r.quantity,
+            _or_none(r.exact_mean, beside(r.exact_mean, r.exact_sd)),
+            beside(r.sampled_mean, r.sampled_sd),
+            f"{r.mcse_mean:.2g}",
+            _or_none(r.exact_sd, f"{r.exact_sd:#.4g}"),
+            f"{r.sampled_sd:#.4g}",
+            f"{r.mcse_sd:.2g}",
         ]
         for r in rows
-    ]  # fmt: skip
+    ]
     caution = (
         'Checks on normal scores do not certify these. "none" is a moment that does not exist.'
     )

@@ -69,5 +69,5 @@ def _margins(name: str, exact: Any) -> tuple[tuple[int, ...], list[Any]]:
 
 
 def _whitened(name: str, values: Array, exact: Any, seed: int) -> Iterator[series.Series]:
-    white = exact.cov_object.whiten(values - exact.mean)
+    white = (values - exact.mean) @ np.linalg.inv(np.linalg.cholesky(exact.cov)).T
     yield from series.of_whitened(f"{name}: u", white, {}, np.random.default_rng(seed))

@@ -71,7 +71,7 @@ def normal_score(probability: Array) -> Array:
 
 def _tabulated(exact: Marginal, draws: Array) -> Array:
     """A mixture's CDF is costly, so interpolate it, adding knots until it is good to MCSE / 10."""
-    tolerance = 0.05 / math.sqrt(draws.size)  # allows for an ESS of four times the draws
+    tolerance = 0.02 / math.sqrt(draws.size)  # with room for errors off the midpoints
     levels = scipy.special.ndtr(np.linspace(-4.5, 4.5, 19))
     knots = np.unique(np.quantile(draws.ravel()[:: draws.size // 2000 + 1], levels))
     knots = np.union1d(knots, [draws.min(), draws.max()])

@@ -36,7 +36,7 @@ def of_quantity(quantity: Quantity) -> Iterator[Series]:
     yield Series(name, "mean", scale, scores)
     yield Series(name, "sd", scale, scores)
     if quantity.is_parameter:
-        # Two right moments do not make a right shape. Waves are bounded, so their means settle fast.
+        # Two right moments do not make a right shape. Waves are bounded, so they settle fast.
         odd, even = np.sin(2 * scores), np.cos(2 * scores) - math.exp(-2)
         yield Series(name, "skew", scale, odd, math.sqrt(0.5), is_guard=True)
         yield Series(name, "peakedness", scale, even, math.sqrt(0.5), is_guard=True)

@@ -15,7 +15,7 @@ from comparisons.judge.measure import measure, raw_moments
 from comparisons.judge.results import Check, Comparison, Verdict
 from comparisons.judge.scores import Quantity
 
-# The nominal chance that a correct run fails. The promise is 1%; docs/verdict.md has the measurements.
+# The nominal chance that a correct run fails. The promise is 1%; docs/verdict.md measures it.
 FALSE_ALARM = 0.002
 
 
@@ -32,7 +32,8 @@ class Case:
 def judge(name: str, case: Case, tolerance: float, false_alarm: float = FALSE_ALARM) -> Comparison:
     """Judge all of a case's checks together, sharing `false_alarm` equally among them."""
     tolerance = as_number(tolerance, "The tolerance")
-    parameters, derived = {}, {}
+    parameters: dict[str, np.ndarray] = {}
+    derived: dict[str, np.ndarray] = {}
     measured, moments, impossible, defects = [], [], [], []
     for quantity in case.quantities:
         finite = bool(np.isfinite(quantity.draws).all())

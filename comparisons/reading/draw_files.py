@@ -3,7 +3,8 @@
 import math
 import os
 import re
-from collections.abc import Sequence
+import warnings
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -90,7 +91,8 @@ def _read_cmdstan(path: Path) -> xr.DataTree:
         comments = "".join(line for line in file if line.startswith("#"))
     settings = dict(re.findall(r"^#\s*(\w+)\s*=\s*(\S+)", comments, re.MULTILINE))
     try:
-        rows = pd.read_csv(path, comment="#", index_col=False, encoding_errors="replace")
+        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+            rows = pd.read_csv(path, comment="#", index_col=False, encoding_errors="replace")
         skipped = 0
         if (
             settings.get("save_warmup") in ("1", "true")
@@ -98,7 +100,7 @@ def _read_cmdstan(path: Path) -> xr.DataTree:
         ):
             warmup = settings.get("num_warmup") or settings["warmup"]
             skipped = math.ceil(int(warmup) / int(settings.get("thin", 1)))
-    except (ValueError, KeyError, ZeroDivisionError) as error:
+    except (ValueError, KeyError, ZeroDivisionError, pd.errors.ParserWarning) as error:
         raise InputError(f"{path} is not a whole CmdStan output file: {error}") from error
     if settings.get("method") == "variational":
         skipped = 1  # the first row is the approximation's mean
@@ -142,5 +144,8 @@ def from_table(table: Table) -> xr.DataTree:
     if not variables:
         raise InputError(f"{table.source} has no column of numbers to take as draws.")
     indices = {"chain": np.arange(order.shape[0]), "draw": np.arange(order.shape[1])}
-    groups = {"posterior": gather(variables), "sample_stats": statistics}
+    groups: dict[str, Mapping[str, object]] = {
+        "posterior": gather(variables),
+        "sample_stats": statistics,
+    }
     return xr.DataTree.from_dict({n: xr.Dataset(g, indices) for n, g in groups.items() if g})

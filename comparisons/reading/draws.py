@@ -60,7 +60,7 @@ class Draws:
         return math.prod(found.shape[2:]) if isinstance(found, xr.DataArray) else None
 
     def take(self, name: str, shape: tuple[int, ...], labels: Sequence[str] = ()) -> Array:
-        """The draws of a variable of this shape. One that carries these labels is put in their order."""
+        """The draws of a variable of this shape. If it has these labels, in their order."""
         found = self._find(name)
         if found is None:
             raise InputError(f"The draws have no variable {name!r}. {suggest(name, self.names)}")
@@ -73,7 +73,7 @@ class Draws:
         self._shape = self._shape or values.shape[:2]
         if values.shape[:2] != self._shape:
             raise InputError(
-                f"{name!r} has {values.shape[0]} × {values.shape[1]} draws, but the other variables "
+                f"{name!r} has {values.shape[0]} × {values.shape[1]} draws, but the others "
                 f"have {self._shape[0]} × {self._shape[1]}. They must come from the same run."
             )
         return values
@@ -96,12 +96,12 @@ class Draws:
         return found
 
     def constant(self, name: str) -> Array | None:
-        group = self.tree.children.get("constant_data", {})
+        group: Any = self.tree.children.get("constant_data", {})
         return as_floats(group[name], name) if name in group else None
 
     @property
     def diverging(self) -> np.ndarray | None:
-        statistics = self.tree.children.get("sample_stats", {})
+        statistics: Any = self.tree.children.get("sample_stats", {})
         if "diverging" in statistics:
             return np.asarray(statistics["diverging"].transpose("chain", "draw"), dtype=bool)
         named = [name for name in draw_files.DIVERGENCE_NAMES if name in self]
@@ -109,7 +109,7 @@ class Draws:
 
     def statistics(self) -> xr.Dataset:
         """The sampler's statistics that a report uses, of those that were recorded."""
-        group = self.tree.children.get("sample_stats", {})
+        group: Any = self.tree.children.get("sample_stats", {})
         energy = group["energy"].transpose("chain", "draw") if "energy" in group else None
         found = {"energy": energy, "diverging": self.diverging}
         return xr.Dataset(

@@ -37,10 +37,14 @@ def gather(columns: Mapping[str, np.ndarray]) -> dict[str, xr.DataArray]:
             )
         families[base][labels] = name
 
-    variables = {}
+    variables: dict[str, xr.DataArray] = {}
     for base, members in families.items():
         axes = _axes(list(members))
-        if axes is None or len({columns[name].shape for name in members.values()}) > 1:
+        if (
+            axes is None
+            or base in ("chain", "draw")
+            or len({columns[name].shape for name in members.values()}) > 1
+        ):
             variables |= {
                 n: xr.DataArray(columns[n], dims=("chain", "draw")) for n in members.values()
             }

@@ -11,8 +11,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import charset_normalizer
 import pandas as pd
+from bs4 import UnicodeDammit
 
 from analytic.spec.errors import InputError, listed, suggest
 from comparisons.reading.cells import Spelling
@@ -68,12 +68,9 @@ def read_table(path: Path, options: ReadOptions, wanted: Collection[str] = ()) -
 
 
 def _read_text(raw: bytes, source: str, options: ReadOptions, wanted: set[str]) -> Table:
-    candidates = ["utf_8", "utf_16", "cp1252"]
-    encoding = options.encoding or getattr(
-        charset_normalizer.from_bytes(raw, cp_isolation=candidates, threshold=10).best(),
-        "encoding",
-        None,
-    )
+    # A byte-order mark decides; otherwise the first of these that can decode the file.
+    likely = ["utf-8", "windows-1252"]
+    encoding = options.encoding or UnicodeDammit(raw, user_encodings=likely).original_encoding
     lines = list(itertools.islice(io.TextIOWrapper(io.BytesIO(raw), encoding, newline=""), _HEAD))
     lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
     separator = _separator(lines)

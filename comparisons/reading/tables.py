@@ -68,7 +68,7 @@ class Table:
         return cells.is_numeric(column) or bool(cells.numeric_cells(cells.as_text(column)).any())
 
     def numbers(self, name: str) -> pd.Series:
-        """The column as floats, NaN where missing. Dates become days, and true and false 1 and 0."""
+        """The column as floats, NaN where missing. Dates become days, and true becomes 1."""
         column = self._column(name)
         if cells.is_numeric(column):
             return column.astype(float)
@@ -154,6 +154,6 @@ class Table:
                 and (column == last).sum() == 1
             ):
                 raise InputError(
-                    f"Row {frame.index[-1]} of {self.source} is labelled {last!r}, so it looks like "
-                    "a summary of the others. Delete it or, if it is data, relabel it."
+                    f"Row {frame.index[-1]} of {self.source} is labelled {last!r}, so it looks "
+                    "like a summary of the others. Delete it or, if it is data, relabel it."
                 )

@@ -63,10 +63,11 @@ def assemble(
         provenance=provenance,
         remarks=tuple(dict.fromkeys(remarks)),
         model=ModelCard.of(last.exact.model),
-        estimates=estimated and plug_in.describe(estimated),
+        estimates=plug_in.describe(estimated) if estimated else None,
         comparisons=tuple(test.comparison for test in tests),
-        predictive=estimated
-        and plug_in.measure(estimated, last.exact, last.sample, last.comparison),
+        predictive=plug_in.measure(estimated, last.exact, last.sample, last.comparison)
+        if estimated
+        else None,
         exhibits=shown,
         draws={test.comparison.name: test.tree for test in tests},
     )

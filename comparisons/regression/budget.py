@@ -66,11 +66,10 @@ def sample_and_judge(
             break
         if following.target_accept != settings.target_accept:
             notes.append(
-                f"{result.name}: a first run had {result.health.divergences} divergences, so it was "
+                f"{result.name}: a run had {result.health.divergences} divergences, so it was "
                 f"run again with target_accept = {following.target_accept}."
             )
         settings = following
-        del tree, sample
     result = dataclasses.replace(result, form=tree.attrs["form"])
     return Tested(exact, result, tree, sample, tuple(notes))
 

@@ -1,4 +1,4 @@
-"""Simulation-based calibration: simulate from the prior, refit, and rank the truth among the draws."""
+"""Simulation-based calibration: simulate from the prior, refit, and rank the truth."""
 
 import contextlib
 import dataclasses
@@ -74,7 +74,7 @@ def calibrate(
     card = ModelCard.of(model)
     if isinstance(sampler, str):
         settings = {"sampler": sampler, "draws": draws, "chains": chains, "form": form}
-        function: Sampler = partial(_sample, settings)
+        function: Sampler = own_sampler(**settings)
         label, identity = f"{sampler}, {form} form", repr(settings).encode()
     else:
         function, label = sampler, "the user's own"
@@ -143,12 +143,17 @@ def _names(model: Model) -> list[str]:
     return [*weights, *(f"{which}_sd" for which in model.hyperpriors), "log likelihood"]
 
 
-def _sample(settings: dict[str, Any], model: Model, seed: int) -> Any:
-    import pymc_models  # noqa: PLC0415  only the workers need PyMC
+def own_sampler(**settings: Any) -> Sampler:
+    """Short, cautious runs: the prior simulates some awkward data sets."""
 
-    return pymc_models.sample(
-        model, seed=seed, tune=300, target_accept=0.95, progress=False, **settings
-    )
+    def sample(model: Model, seed: int) -> Any:
+        import pymc_models  # noqa: PLC0415  only the workers need PyMC
+
+        return pymc_models.sample(
+            model, seed=seed, tune=300, target_accept=0.95, progress=False, **settings
+        )
+
+    return sample
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ None of this enters the verdict, which is about the sampler alone.
 
 import math
 import warnings
+from typing import Any
 
 import arviz_stats
 import numpy as np
@@ -25,6 +26,7 @@ from comparisons.regression.selection import Sample
 _REPLICATES, _EXAMPLES = 400, 20
 _THINNED = 4_000  # draws in all, for importance sampling
 _MOST_SCALED = 250
+_STATISTICS: dict[str, Any] = {"mean": np.mean, "sd": np.std, "minimum": np.min, "maximum": np.max}
 
 
 def prior_predictive(model: Model, shown: Shown, rng: np.random.Generator) -> Replicates:
@@ -47,10 +49,9 @@ def _replicates(
 ) -> Replicates:
     rows = model.rows[np.array(shown.rows[: shown.unselected])]
     simulated = forward.replicate(rows, weights, noise_sd, rng)
-    statistics = {"mean": np.mean, "sd": np.std, "minimum": np.min, "maximum": np.max}
     exceedance = {
         name: float(np.mean(statistic(simulated, axis=1) > statistic(rows.targets)))
-        for name, statistic in statistics.items()
+        for name, statistic in _STATISTICS.items()
     }
     return Replicates(grid(simulated[:_EXAMPLES]), exceedance)
 
@@ -78,7 +79,7 @@ def leave_one_out(exact: Posterior, sample: Sample, shown: Shown) -> LeaveOneOut
 def log_densities(model: Model, sample: Sample) -> xr.Dataset:
     """What power-scaling scales: the likelihood, and the priors that the user chose.
 
-    Under a hyperprior the weights' shared prior is part of the model's structure, and is left alone.
+    Under a hyperprior the weights' shared prior is the model's structure, and is left alone.
     """
     weights, noise_sd = _complete(model, sample)
     mean, sd = model.own_moments()

@@ -65,7 +65,7 @@ def diagnose(sample: Sample, exact: Posterior, failed: Comparison, independent: 
 
 
 def _other_models(trial: _Trial) -> Iterator[_Finding]:
-    """One finding for each kind of mistake: every variant that explains, or else one that stands out."""
+    """For each kind of mistake: the variants that explain, or else one that was not rejected."""
     candidates = suspects.of(trial.exact.model.frozen())
     for _, variants in itertools.groupby(candidates, key=lambda suspect: suspect.mistake.name):
         findings = [(_outcome(trial, suspect), suspect.mistake) for suspect in variants]
@@ -153,7 +153,7 @@ def _mean_field(trial: _Trial) -> Iterator[_Finding]:
     if np.abs((exact.cov / np.outer(exact.sd, exact.sd))[pairs]).max() < chance:
         yield "hidden", _MEAN_FIELD
         return
-    uncorrelated = np.abs(np.corrcoef(flat.T)[pairs]).max() < chance
+    uncorrelated = np.abs(np.atleast_2d(np.corrcoef(flat.T))[pairs]).max() < chance
     near = (np.abs(flat.mean(0) - exact.mean) < exact.sd).all() and (
         flat.std(0) < 1.5 * exact.sd
     ).all()

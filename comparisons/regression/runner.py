@@ -52,7 +52,7 @@ def compare(
 def run_tests(
     model: Model, at: Array, row_sd: Array | None, budget: Budget, seed: int
 ) -> tuple[Posterior, list[Tested], list[str]]:
-    """The plug-in's fit, the tests and any notes. All exact work comes first, since it may refuse."""
+    """The plug-in's fit, the tests and any notes. Exact work comes first, as it may refuse."""
     full = fit(model.with_scales(**dict.fromkeys(model.estimated, DefaultPrior())))
     estimated = plug_in.estimate(model) if full.model.hyperpriors else full
     fixed, notes = plug_in.at_estimates(estimated), []

@@ -76,7 +76,7 @@ def select(
     var: Mapping[str, str] | None = None,
     only: Collection[str] | None = None,
 ) -> Sample:
-    """Take what `only` names or else all that there is, insisting on the weights and free scales."""
+    """Take what `only` names or else all there is, insisting on the weights and free scales."""
     var = dict(var or {})
     only = [only] if isinstance(only, str) else list(only or ())
     _require_known(draws, model, var, only)
@@ -143,7 +143,7 @@ def _missing(draws: Draws, ours: str, what: str) -> InputError:
 def _weights(
     draws: Draws, model: Model, var: Mapping[str, str], needed: list[int]
 ) -> dict[int, Array]:
-    """Columns that are mapped singly come first. The vector of weights fills the others, in order."""
+    """Columns mapped singly come first. The vector of weights fills the others, in order."""
     names, vector = model.names, var.get("weights", "weights")
     found = {
         j: draws.take(var[name], ())

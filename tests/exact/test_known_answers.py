@@ -117,16 +117,12 @@ def test_eight_schools(reference):
 
 @pytest.mark.parametrize("name", cases.NIST)
 def test_nist(reference, name):
-    table, about = cases.nist(reference, name)
-    inputs = table.drop(columns="y").to_numpy()
-    design = analytic.polynomial(about["degree"])(inputs) if inputs.shape[1] == 1 else inputs
-    design = np.c_[np.ones(len(table)), design] if about["intercept"] else design
-    residual_sd = float(about["residual_sd"])
-    exact = fit(Model(design, table.y, priors={"*": Flat()}, noise_sd=residual_sd or 1))
+    model, about = cases.nist(reference, name)
+    exact = fit(model)
     assert cases.correct_digits(exact.mean, about["coef"]) >= {"Filip": 6.5, "Wampler5": 5}.get(
         name, 7
     )
-    if residual_sd:
+    if float(about["residual_sd"]):
         assert cases.correct_digits(exact.sd, about["coef_sd"]) >= 6
 
 

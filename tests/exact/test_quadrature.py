@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import mpmath
 import numpy as np
 import pytest
@@ -129,9 +131,7 @@ def test_marginals_integrate_to_their_moments():
         (exact.scale_marginal("noise_sd"), 0),
     ):
         edges = [low, *marginal.ppf([0.1, 0.5, 0.9]), marginal.ppf(1 - 1e-6)]
-        pieces = [
-            integrate.quad(marginal.pdf, a, b)[0] for a, b in zip(edges, edges[1:], strict=False)
-        ]
+        pieces = [integrate.quad(marginal.pdf, a, b)[0] for a, b in pairwise(edges)]
         assert_allclose(pieces, [0.1, 0.4, 0.4, 0.1], atol=1e-5)
 
 

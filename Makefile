@@ -1,0 +1,46 @@
+# Every target does its own set-up. PYTHON=/path/to/python chooses the interpreter.
+VENV := .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test lint lessons study bench wheel-test
+
+demo: $(VENV)/has-core
+	$(BIN)/blrcheck demo
+
+test: $(VENV)/has-dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: $(VENV)/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+lessons: $(VENV)/has-lessons
+	$(BIN)/python lessons/build.py
+
+study: $(VENV)/has-core
+	$(BIN)/python -m benchmarks.study
+
+bench: $(VENV)/has-bench
+	$(BIN)/python -m benchmarks.speed
+
+# The wheel, in an empty environment outside the checkout.
+wheel-test: $(BIN)/python
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
+	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir "$$scratch" .; \
+	$(BIN)/python -m venv "$$scratch/env"; \
+	"$$scratch/env/bin/python" -m pip install --quiet --constraint constraints.txt "$$scratch"/*.whl; \
+	cd "$$scratch"; env/bin/blrcheck demo
+
+$(BIN)/python:
+	python=$$(sh tools/find-python.sh) && "$$python" -m venv $(VENV)
+
+$(VENV)/has-core: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	touch $@
+
+$(VENV)/has-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable ".[$*]"
+	touch $@

@@ -1,0 +1,114 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from analytic import Flat, InputError, Normal
+from blrcheck import from_formula
+
+X = np.linspace(1, 4, 12)
+TABLE = pd.DataFrame(
+    {
+        "x": X,
+        "z": X**2,
+        "g": list("abc") * 4,
+        "n": [1, 2] * 6,
+        "body mass": np.cos(X),
+        "y": np.sin(X),
+    }
+)
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        "gaussian(x, 4)",
+        "sigmoid(log(x), 3, width=0.5)",
+        "polynomial(x, 3)",
+        "scale(x) + center(z)",
+        "poly(x, 2) + bs(z, df=4)",
+        "g * x + C(n)",
+        "C(n, contr.treatment(base=2)) + C(g, Sum)",
+        "`body mass` + I(`body mass`**2) + Q('body mass'):x",
+        "gaussian(`body mass`, 3)",
+        "(x + z)**2",
+        "sin(2 * pi * x)",
+        ".",
+    ],
+)
+def test_new_rows_use_the_training_state(terms):
+    regression = from_formula(f"y ~ {terms}", TABLE)
+    assert_allclose(
+        regression.design(TABLE.iloc[[4]].drop(columns="y")), regression.model.rows.design[[4]]
+    )
+
+
+def test_bases_add_no_constant_column():
+    model = from_formula("y ~ 0 + polynomial(x, 2)", TABLE).model
+    assert model.names == ("polynomial(x, 2)[1]", "polynomial(x, 2)[2]")
+    assert_allclose(model.rows.design, np.c_[X, X**2])
+
+
+@pytest.mark.parametrize(
+    ("formula", "cause"),
+    [
+        ("y ~ x^2", r"I\(x\*\*2\)"),
+        ("y ~ z + x**3", r"polynomial\(x, 3\)"),
+        ("y ~ (x - 1)^2", "not a power"),
+        ("y ~ x*x", "not a power"),
+        ("y ~ I(n^2)", r"n\*\*2"),
+        ("y ~ xx", "Did you mean 'x'"),
+        ("y ~ log(TABLE)", "no column 'TABLE'"),
+        ("y ~ body mass", "`body mass`"),
+        ("g ~ x", "holds text"),
+        ("y + z ~ x", "one numeric response"),
+        ("y ~ 0", "at least one term"),
+        ("x + z", "tilde"),
+        ("y ~ x | g", "tilde"),
+        ("y ~ x +", "Cannot use the formula"),
+        ("y ~ gausian(x, 3)", "gausian"),
+        ("y ~ log(x - 2)", "at row 1"),
+        ("y ~ lag(x)", "at row 1"),
+        ("y ~ gaussian(x, 100000000)", "limit"),
+        ("y ~ poly(x, 10**8)", "limit"),
+        ("y ~ gaussian(x, 100):gaussian(z, 100)", "limit"),
+    ],
+)
+def test_traps_are_closed(formula, cause):
+    with pytest.raises(InputError, match=cause):
+        from_formula(formula, TABLE)
+
+
+@pytest.mark.parametrize(
+    ("terms", "new"), [("g", {"g": ["d"]}), ("C(n)", {"n": [3]}), ("C(n + 1)", {"n": [3]})]
+)
+def test_an_unseen_category_is_an_error(terms, new):
+    with pytest.raises(InputError, match="categor"):
+        from_formula(f"y ~ {terms}", TABLE).design(new)
+
+
+def test_a_missing_value_in_new_rows_is_an_error():
+    with pytest.raises(InputError, match="Row 2 of column 'x'"):
+        from_formula("y ~ scale(x)", TABLE).design({"x": [1, np.nan]})
+
+
+def test_an_id_column_is_refused():
+    table = {"id": [f"p{i}" for i in range(6000)], "y": np.arange(6000.0)}
+    for formula, cause in (("y ~ id", "like an ID"), ("y ~ C(id)", "limit")):
+        with pytest.raises(InputError, match=cause):
+            from_formula(formula, table)
+
+
+def test_c_makes_categories_of_mixed_cells():
+    model = from_formula("y ~ 0 + C(x)", {"x": ["1", "n.d.", "1"], "y": [1, 2, 3]}).model
+    assert model.names == ("C(x)[1]", "C(x)[n.d.]")
+
+
+def test_another_letter_case_is_used_with_a_note():
+    assert from_formula("y ~ log(X)", TABLE).notes == ("Column 'x' of the table was used for 'X'.",)
+
+
+def test_a_columns_prior_beats_its_terms_and_that_beats_the_rest():
+    priors = {"*": Flat(), "polynomial(x, 2)[2]": Normal(0, 1), "polynomial(x,2)": Normal(0, 5)}
+    model = from_formula("y ~ polynomial(x, 2)", TABLE, priors=priors).model
+    assert model.priors == (Flat(), Normal(0, 5), Normal(0, 1))

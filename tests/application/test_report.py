@@ -1,0 +1,166 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import arviz as az
+import numpy as np
+import pytest
+from playwright.sync_api import sync_playwright
+
+import blrcheck
+import comparisons
+from analytic import InputError
+from blrcheck.io import run_folder
+from blrcheck.report import catalogue
+from tests.cases import gaussian_draws
+
+STORED = Path(__file__).parent / "run_format_1"
+NAMES = ["<b>", "$x_1^$", "alpha", "東京"]
+
+
+def examined(shift=0.0, draws=1000):
+    rng = np.random.default_rng(0)
+    table = dict(zip([*NAMES, "<script>y"], rng.normal(size=(5, 30)), strict=True))
+    formula = "`<script>y` ~ 0 + " + " + ".join(f"`{name}`" for name in NAMES)
+    regression = blrcheck.from_formula(formula, table, weight_sd=1, noise_sd=1)
+    return regression.examine({"weights": gaussian_draws(regression.model, (4, draws)) + shift})
+
+
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    root = tmp_path_factory.mktemp("runs")
+    for verdict, run in {
+        "pass": examined(),
+        "fail": examined(0.1),
+        "inconclusive": examined(draws=30),
+    }.items():
+        assert run.verdict == verdict
+        blrcheck.write_report(run, root / verdict)
+    return root
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return Path(shutil.copytree(STORED, tmp_path / "stored"))
+
+
+@pytest.mark.parametrize("verdict", ["pass", "fail", "inconclusive"])
+def test_the_page_in_a_browser(folders, verdict):
+    chromium = shutil.which("chromium")
+    if chromium is None and not os.environ.get("CI"):
+        pytest.skip("chromium is not on the PATH")
+    address, problems = (folders / verdict / "report.html").as_uri(), []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+        page = browser.new_page(viewport={"width": 390, "height": 800})
+        page.on("console", lambda message: problems.append(message.text))
+        page.on("pageerror", problems.append)
+        page.on(
+            "request",
+            lambda sent: sent.url.startswith(("data:", address)) or problems.append(sent.url),
+        )
+        page.goto(address)
+        page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+        assert problems == []
+        assert verdict in page.inner_text("h1")
+        images = page.evaluate(
+            "[...document.images].map(i => i.naturalWidth > 0 && i.alt.length > 20)"
+        )
+        assert len(images) > 10
+        assert all(images)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        assert page.locator("b, script").count() == 0
+        text = page.inner_text("body")
+        assert all(f"weights[{name}]" in text for name in NAMES)
+        assert "could not be" not in text
+
+
+def test_a_figure_alone_keeps_names_as_text(folders):
+    run = blrcheck.read_run(folders / "pass")
+    titles = {axes.get_title() for axes in blrcheck.figure(run, "marginals").axes}
+    assert titles == {"<b>", r"\$x_1^\$", "alpha", "東京"}
+    assert "Verdict: pass" in run._repr_html_()
+    with pytest.raises(InputError, match="given as numbers"):
+        blrcheck.figure(run, "evidence")
+
+
+def test_a_run_comes_back_as_it_was_stored(folders):
+    run, back = examined(0.1), blrcheck.read_run(folders / "fail")
+    assert repr(back) == repr(run)
+    assert (back.comparisons[0].checks, back.exhibits) == (run.comparisons[0].checks, run.exhibits)
+    assert back.draws["fixed"]["posterior"].equals(run.draws["fixed"]["posterior"])
+
+
+def test_the_stored_format_opens_whole_without_pymc(stored):
+    before = {path.name: path.read_bytes() for path in stored.iterdir()}
+    command = [sys.executable, "-X", "importtime", "-m", "blrcheck", "report", stored, "--json"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert not {"pymc", "pytensor", "nutpie"} & {
+        line.split("|")[-1].strip() for line in result.stderr.splitlines()
+    }
+    assert json.loads(result.stdout).items() >= json.loads(before["result.json"]).items()
+    assert all((stored / name).read_bytes() == content for name, content in before.items())
+    assert (stored / "report.html").read_text().count("<img") == len(blrcheck.FIGURES) - 1
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("result.json", b'{"format": 2}', "newer blrcheck"),
+        ("run.json", b'{"format": 1, "run": 3}', "damaged: cannot read run.json"),
+        ("run.json", b"[", "damaged"),
+        ("fixed.nc", b"", "damaged: cannot read fixed.nc"),
+    ],
+)
+def test_a_newer_or_damaged_folder_gets_a_clear_message(cli, stored, name, content, cause):
+    (stored / name).write_bytes(content)
+    result = cli("report", stored)
+    assert result.code == 2
+    assert cause in result.err
+
+
+def test_a_failed_write_leaves_the_earlier_folder_whole(stored):
+    before = {path.name: path.read_bytes() for path in stored.iterdir()}
+    with pytest.raises(ZeroDivisionError), run_folder.replacing(stored) as new:
+        (new / "result.json").write_text(str(1 / 0))
+    assert {path.name: path.read_bytes() for path in stored.iterdir()} == before
+    assert list(stored.parent.iterdir()) == [stored]
+
+
+def test_a_broken_figure_costs_nothing_else_and_others_files_stay(stored, monkeypatch):
+    (stored / "notes.txt").write_text("mine")
+    monkeypatch.setattr(catalogue, "draw", lambda *_: 1 / 0)
+    page = blrcheck.write_report(examined(), stored).read_text()
+    assert "Verdict: pass" in page
+    assert "could not be drawn" in page
+    assert {path.name for path in stored.iterdir()} == {
+        "notes.txt",
+        "fixed.nc",
+        "report.html",
+        "result.json",
+        "run.json",
+    }
+    with pytest.raises(InputError, match="holds other files"):
+        blrcheck.write_report(examined(), stored.parent)
+
+
+def test_any_models_draws_get_the_sampler_sections_alone(cli):
+    az.load_arviz_data("centered_eight").to_netcdf("eight.nc")
+    result = cli("report", "eight.nc", "--out", "run", "--json")
+    assert (result.code, result.json["verdict"]) == (0, None)
+    assert "tau is small, as in a funnel" in " ".join(result.json["notes"])
+    page = Path("run/report.html").read_text()
+    assert "claims no agreement" in page
+    assert page.count("<img") == 5
+
+
+def test_unusable_draws_still_get_a_report(tmp_path):
+    run = examined(shift=np.array([np.nan, 0, 0, 0]))
+    assert run.verdict == "inconclusive"
+    page = blrcheck.write_report(run, tmp_path / "run").read_text()
+    assert "NaN draws" in page
+    assert "could not be" not in page
+    assert isinstance(blrcheck.read_run(tmp_path / "run"), comparisons.Run)

@@ -1,0 +1,100 @@
+import os
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import distributed
+import numpy as np
+import pytest
+
+import analytic
+from analytic import Flat, InputError, Model
+from comparisons import calibrate
+from tests.cases import random_rows
+
+MODEL = Model(*random_rows(10, 2), weight_sd=2, noise_sd=0.5)
+
+
+def sampler(model, seed, spread=1.0):
+    exact, rng = analytic.fit(model), np.random.default_rng(seed)
+    return {"weights": rng.multivariate_normal(exact.mean, spread**2 * exact.cov, (2, 500))}
+
+
+def here(model=MODEL, **options):
+    with ThreadPoolExecutor(1) as executor:
+        return calibrate(model, **{"sampler": sampler, "executor": executor} | options)
+
+
+def test_a_right_sampler_passes_and_a_narrow_one_fails():
+    assert here().verdict == "pass"
+    assert here(sampler=lambda model, seed: sampler(model, seed, 0.6)).verdict == "fail"
+
+
+def test_a_sampler_that_ignores_the_data_fails_on_the_log_likelihood():
+    def prior(_, seed):
+        return {"weights": np.random.default_rng(seed).normal(0, 2, (2, 500, 2))}
+
+    outside = [check.quantity for check in here(sampler=prior).calibration.checks if check.outside]
+    assert outside == ["log likelihood"]
+
+
+def test_unhealthy_fits_are_counted_and_kept():
+    def diverging(model, seed):
+        return sampler(model, seed) | {"diverging": np.full((2, 500), seed % 4 == 0)}
+
+    found = here(sampler=diverging).calibration
+    assert found.verdict == "inconclusive"
+    assert found.checks == here().calibration.checks
+    assert 20 < found.unhealthy < 80
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"weight_sd": 1, "noise_sd": Flat()}, {"priors": {"*": Flat()}, "noise_sd": 1}]
+)
+def test_what_cannot_be_simulated_is_refused(settings):
+    with pytest.raises(InputError, match="Cannot calibrate"):
+        calibrate(Model(*random_rows(10, 2), **settings))
+
+
+def test_it_goes_on_from_its_journal(tmp_path):
+    here(simulations=30, journal=tmp_path)
+    [journal] = tmp_path.iterdir()
+    journal.write_text(journal.read_text()[:-9])
+    resumed = here(simulations=50, journal=tmp_path)
+    assert "29 simulations were kept" in resumed.notes[-1]
+    assert resumed.calibration == here(simulations=50).calibration
+    assert not here(simulations=5, journal=tmp_path, seed=1).remarks
+
+
+def test_the_default_pool_gives_the_same_ranks():
+    assert (
+        calibrate(MODEL, sampler=sampler, simulations=20).calibration
+        == here(simulations=20).calibration
+    )
+
+
+def test_a_dask_worker_killed_midway_loses_no_simulation(tmp_path):
+    fuse, journal = tmp_path / "fuse", tmp_path / "journal"
+
+    def fatal(model, seed):
+        time.sleep(0.05)
+        finished = sum(path.read_text().count("\n") for path in journal.iterdir())
+        if finished >= 20 and not fuse.exists():
+            fuse.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return sampler(model, seed)
+
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "dashboard_address": None,
+        "host": "127.0.0.1",
+    }
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
+        executor = client.get_executor(pure=False)
+        run = calibrate(MODEL, sampler=fatal, simulations=100, executor=executor, journal=journal)
+    assert fuse.exists()
+    [path] = journal.iterdir()
+    indices = [int(line.split()[1].rstrip(",")) for line in path.read_text().split("\n") if line]
+    assert sorted(indices) == list(range(100))
+    assert run.calibration == here(simulations=100).calibration

@@ -1,0 +1,152 @@
+"""Real NUTS runs. A seed's draws differ between machines, so a correct run may rarely fail.
+
+Each test of a correct run therefore tolerates what the measured error rate makes likely.
+"""
+
+import runpy
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+import pytest
+from scipy import stats
+
+import analytic
+import comparisons
+import pymc_models
+from analytic import InputError, Model, fit
+from benchmarks import trials
+from pymc_models import density_check, forms, program, whitened
+from tests.cases import DEFAULTS, PRIOR_MIXES, THREE_ROWS, agrees, random_rows, sine
+
+DESIGN, TARGETS, AT = sine()
+FIXED = Model(DESIGN, TARGETS, **trials.FIXED)
+HYPERPRIORS = [
+    analytic.Gamma(2, 3),
+    analytic.Exponential(2),
+    analytic.HalfNormal(2),
+    analytic.HalfCauchy(2),
+    analytic.HalfStudentT(3, 2),
+    analytic.LogNormal(1, 0.5),
+    analytic.Flat(),
+]
+
+
+@pytest.mark.parametrize("prior", HYPERPRIORS, ids=str)
+def test_pymc_gives_each_hyperprior_the_exact_sides_density(prior):
+    model = Model(*THREE_ROWS, weight_sd=1, noise_precision=prior)
+    built = pymc_models.build(model)
+    density = built.compile_fn(built.logp(built["noise_precision"]), mode="FAST_COMPILE")
+    assert density({"noise_precision_log__": 0.3}) == pytest.approx(prior.log_density(0.3))
+
+
+@pytest.mark.parametrize("priors", [*PRIOR_MIXES.values(), {"*": analytic.Normal(0, 2)}])
+@pytest.mark.parametrize("shape", [(30, 5), (3, 5)])
+def test_the_forms_have_one_density(priors, shape):
+    model = Model(
+        *random_rows(*shape), priors=priors, row_sd=np.linspace(1, 2, shape[0]), **DEFAULTS
+    )
+    assert density_check.confirm(model, np.random.default_rng(0)) < 1e-9
+
+
+@pytest.mark.parametrize("name", ["log_det_axes", "dropped_rows", "reduced_targets"])
+def test_the_density_check_catches_a_wrong_jacobian_or_reduction(monkeypatch, name):
+    right = whitened.data
+    monkeypatch.setattr(whitened, "data", lambda m: right(m) | {name: right(m)[name] + 0.1})
+    with pytest.raises(RuntimeError, match="densities differ"):
+        pymc_models.sample(FIXED, form="whitened")
+
+
+def test_the_form_is_chosen_by_a_rule():
+    raw_powers = Model(
+        np.vander(np.linspace(0, 1, 10), 10), np.ones(10), weight_sd=100, noise_sd=0.1
+    )
+    models = FIXED, raw_powers, Model(DESIGN, TARGETS, **DEFAULTS)
+    assert [forms.choose(model, "auto") for model in models] == ["textbook", "whitened", "whitened"]
+
+
+@pytest.mark.parametrize("form", ["textbook", "whitened"])
+def test_a_built_model_predicts(form):
+    built = pymc_models.build(FIXED, form, at=AT)
+    assert isinstance(built, pm.Model)
+    assert {"weights", "curve", "prediction"} <= set(built.named_vars)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"form": "whitened"}, {"sampler": "pymc", "form": "whitened"}]
+)
+def test_correct_draws_pass(options, capfd):
+    def verdict(seed):
+        draws = pymc_models.sample(FIXED, at=AT, seed=seed, draws=1500, **options)
+        assert np.array_equal(draws["constant_data"]["at"], AT)
+        return comparisons.check(draws, fit(FIXED)).verdict
+
+    assert agrees(verdict)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_new_data_reuses_the_compiled_model():
+    other = Model(DESIGN, 3 * TARGETS, weight_sd=2, noise_sd=0.7)
+    assert program.load(FIXED, "textbook") is program.load(other, "textbook")
+    assert agrees(
+        lambda s: comparisons.check(pymc_models.sample(other, seed=s), fit(other)).verdict
+    )
+
+
+def test_the_check_can_fail():
+    exact = fit(FIXED)
+    doubled = Model(DESIGN, TARGETS, weight_sd=0.6, noise_precision=2 * exact.noise_precision)
+    assert comparisons.check(pymc_models.sample(doubled, at=AT), exact).verdict == "fail"
+
+    draws, right = pymc_models.sample(FIXED, at=AT), exact.predict(AT)
+    for variance in (right.curve_var, right.noise_var):
+        claimed = {"prediction": stats.norm(right.mean, np.sqrt(variance))}
+        assert comparisons.check(draws, claimed).verdict == "fail"
+    assert (
+        comparisons.check(pymc_models.sample(FIXED, draws=50, chains=1), exact).verdict
+        == "inconclusive"
+    )
+    assert comparisons.compare(FIXED, draws=50, max_draws=50).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("fault", pymc_models.faults.NAMES)
+def test_each_fault_is_caught_and_named(fault):
+    runs = (trials.faulty_run(fault, seed) for seed in range(3))
+    first = next(runs)
+    assert first["caught"]
+    assert first["named"] or all(run["named"] for run in runs)
+
+
+def test_the_small_study_of_correct_runs():
+    runs = pd.DataFrame(trials.correct_run("sine", 1000, seed) for seed in range(40))
+    assert runs.fail.sum() <= 3  # exceeded once in 1,400 at the promised rate of 1%
+
+
+def test_a_limit_is_compared_at_the_posterior_medians():
+    noise = np.random.default_rng(1).normal(size=25)
+    targets = noise - DESIGN @ np.linalg.lstsq(DESIGN, noise)[0]
+    run = comparisons.compare(Model(DESIGN, targets), at=AT, draws=1000, tolerance=0.2)
+    assert any("posterior medians" in note for note in run.notes)
+    assert run.predictive.m == (0,) * 5
+
+
+def test_what_cannot_be_sampled_is_refused_at_once():
+    with pytest.raises(InputError, match="Fix it or give it a hyperprior"):
+        pymc_models.sample(Model(*THREE_ROWS))
+    with pytest.raises(InputError, match="Give a noise sd"):
+        comparisons.compare(Model(THREE_ROWS[0], [5, 5, 5]))
+    with pytest.raises(InputError, match="limit"):
+        comparisons.compare(FIXED, draws=10**9)
+
+
+@pytest.mark.parametrize("name", ["fixed", "hyperprior", "plug_in"])
+def test_the_scripts(name, capsys):
+    code = None
+    try:
+        runpy.run_module(f"comparisons.scripts.{name}", run_name="__main__")
+    except SystemExit as stop:
+        code = stop.code
+    printed = capsys.readouterr().out
+    assert all(heading in printed for heading in ("m(x)", "s²(x)", "sampled mean", "sampled var"))
+    assert code == (None if name == "plug_in" else 0)
+    assert name == "plug_in" or f"{name}: pass" in printed

@@ -1,0 +1,63 @@
+"""Run every `sh` and `python` block of the README and the docs, in order, as a reader would."""
+
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.cases import agrees
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page):
+    return re.findall(
+        r"^```(sh|python)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL
+    )
+
+
+@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+def test_the_examples_run(page, cli):
+    def run(line):
+        program, *arguments = shlex.split(line)
+        if program != "blrcheck":
+            subprocess.run(line, shell=True, check=True)
+        elif arguments[0] == "compare":
+            assert agrees(lambda seed: cli(*arguments, "--seed", seed, "--json").json["verdict"])
+        else:
+            assert cli(*arguments).code == 0, line
+
+    names = {}
+    for language, code in blocks(page):
+        if language == "python":
+            exec(code, names)
+        else:
+            for line in code.splitlines():
+                run(line)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_demo_passes_and_prints_what_the_readme_shows(cli):
+    printed = []
+
+    def verdict(seed):
+        printed[:] = cli("demo", "--seed", seed).out.splitlines()
+        return printed[0].removeprefix("Verdict: ")
+
+    assert agrees(verdict)
+    readme = (ROOT / "README.md").read_text("utf-8")
+    exact = [
+        line for line in printed if line.lstrip().startswith(("plug-in", "EM", "weight", "Report"))
+    ]
+    assert len(exact) == 4
+    assert all(line in readme for line in exact)
+    assert len(printed) <= 24
+    assert Path("out/demo/report.html").stat().st_size < 5e6

@@ -1,0 +1,67 @@
+"""What programs may rely on. Lines may be added to public_surface.txt, and never changed."""
+
+import dataclasses
+import functools
+import inspect
+import re
+from pathlib import Path
+
+import analytic
+import blrcheck
+import comparisons
+import pymc_models
+from blrcheck.cli.commands import blrcheck as commands
+
+PINNED = Path(__file__).with_name("public_surface.txt")
+API = (Path(__file__).parent.parent / "docs" / "api.md").read_text("utf-8")
+
+
+def signature(function):
+    found = inspect.signature(function)
+    plain = [p.replace(annotation=p.empty) for p in found.parameters.values()]
+    return str(found.replace(parameters=plain, return_annotation=found.empty))
+
+
+def described(name, value):
+    is_built_by_users = inspect.isclass(value) and ".spec." in value.__module__
+    if inspect.isfunction(value) or (
+        is_built_by_users and name.split(".")[1] not in ("InputError", "RowSummary")
+    ):
+        yield name + signature(value)
+    else:
+        yield name + (f" = {value}" if isinstance(value, tuple) else "")
+    if inspect.isclass(value):
+        fields = (
+            [f.name for f in dataclasses.fields(value)] if dataclasses.is_dataclass(value) else []
+        )
+        for member in sorted({*fields, *dir(value)}):
+            if not member.startswith("_") and re.search(rf"\.{member}\b", API):
+                found = getattr(value, member, None)
+                is_method = inspect.isroutine(found) and not isinstance(
+                    found, functools.cached_property
+                )
+                yield f"{name}.{member}" + (signature(found) if is_method else "")
+
+
+def surface():
+    for module in (analytic, pymc_models, pymc_models.faults, comparisons, blrcheck):
+        for name in sorted(module.__all__):
+            yield from described(f"{module.__name__}.{name}", getattr(module, name))
+    for name, command in commands.commands.items():
+        for parameter in command.params:
+            default = (
+                parameter.default if isinstance(parameter.default, int | float | str) else None
+            )
+            yield f"blrcheck {name} {parameter.opts[0]}" + (f" = {default}" if default else "")
+
+
+def test_the_public_surface_is_the_pinned_one():
+    assert list(surface()) == PINNED.read_text("utf-8").splitlines()
+
+
+def test_every_public_name_is_documented():
+    modules = analytic, pymc_models, comparisons, blrcheck
+    assert [name for module in modules for name in module.__all__ if f"`{name}" not in API] == [
+        "InputError"
+    ]
+    assert "`analytic.InputError`" in API
