@@ -38,8 +38,8 @@ class Marginal(ABC):
     @abstractmethod
     def support(self) -> tuple[float, float]: ...
 
-    def sf(self, x: ArrayLike) -> Array:
-        return 1 - self.cdf(x)
+    @abstractmethod
+    def sf(self, x: ArrayLike) -> Array: ...
 
     def __repr__(self) -> str:
         return f"Marginal(mean={self.mean():.6g}, sd={self.std():.6g})"
@@ -111,9 +111,10 @@ class ScaleMarginal(Marginal):
         return np.asarray(density / np.where(values > 0, values, np.inf))
 
     def cdf(self, x: ArrayLike) -> Array:
-        below = self._series(x, lambda steps: 0.5 + scipy.special.sici(np.pi * steps)[0] / np.pi)
-        inside = np.clip(below if self.power > 0 else 1 - below, 0, 1)
-        return np.where(np.asarray(x) > 0, inside, 0.0)
+        return np.where(np.asarray(x) > 0, self._tail(x, 1 if self.power > 0 else -1), 0.0)
+
+    def sf(self, x: ArrayLike) -> Array:
+        return np.where(np.asarray(x) > 0, self._tail(x, -1 if self.power > 0 else 1), 1.0)
 
     def ppf(self, probability: ArrayLike) -> Array:
         low, high = np.sort(self.power * self.axis.log_sd[[0, -1]])
@@ -147,11 +148,23 @@ class ScaleMarginal(Marginal):
         log_sd = np.log(np.maximum(values, 1e-300)) / self.power
         return np.clip(log_sd, self.axis.log_sd[0], self.axis.log_sd[-1])
 
+    def _position(self, x: ArrayLike) -> Array:
+        return self.axis.stretch.position(self._log_sd(np.asarray(x, dtype=float)))
+
     def _series(self, x: ArrayLike, kernel: Callable[[Array], Array]) -> Array:
-        axis = self.axis
-        position = axis.stretch.position(self._log_sd(np.asarray(x, dtype=float)))
-        mass = np.exp(self.log_mass)
-        return _weighted(position, lambda some: kernel((some - axis.positions) / axis.step), mass)
+        nodes, step, mass = self.axis.positions, self.axis.step, np.exp(self.log_mass)
+        return _weighted(self._position(x), lambda some: kernel((some - nodes) / step), mass)
+
+    def _tail(self, x: ArrayLike, side: int) -> Array:
+        """The mass at smaller (side 1) or larger (−1) sds than those of x."""
+        near = self._series(
+            x, lambda steps: 0.5 + side * scipy.special.sici(np.pi * steps)[0] / np.pi
+        )
+        # Far out the series is only noise, but the nodes' running total has the right magnitude.
+        edges = side * self.axis.positions[::side] + self.axis.step / 2
+        totals = np.logaddexp.accumulate(self.log_mass[::side])
+        far = np.exp(np.interp(side * self._position(x), edges, totals))
+        return np.clip(np.where(far < 1e-8, far, np.maximum(near, 1e-8)), 0, 1)
 
 
 def _weighted(x: ArrayLike, terms: Callable[[Array], Array], mass: Array) -> Array:

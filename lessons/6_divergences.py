@@ -31,7 +31,7 @@ tau = exact.scale_marginal("weight_sd")
 # The textbook, or *centred*, form samples the offsets directly. NUTS reports a *divergence* when
 # a step is too long for the local curvature, and the simulated path flies off.
 #
-# **Predict:** if only a few transitions in a hundred diverge, can the draws be far wrong?
+# **Predict:** if only a handful of transitions diverge, can the draws be far wrong?
 
 
 # %%
@@ -49,7 +49,7 @@ def show(draws):
     right.plot(tau.pdf(np.exp(logs)) * np.exp(logs), logs, "k", label="exact")
     right.set(xlabel="density")
     right.legend()
-    print(f"{diverged.mean():.1%} of the transitions diverged.")
+    print(f"{diverged.sum()} of {diverged.size:,} transitions diverged.")
     print(f"τ is below 0.5 in {np.mean(sampled < 0.5):.1%} of draws; exactly, {tau.cdf(0.5):.1%}.")
     print(comparisons.check(draws, exact).headline())
 

@@ -31,8 +31,8 @@ for name, draws in suspects.items():
 # %% [markdown]
 # ## What went wrong
 #
-# None. R-hat asks whether the chains agree with each other, and they do: all of them sample the
-# same wrong distribution, very well.
+# It exposes none of them. R-hat asks whether the chains agree with each other, and they do:
+# all of them sample the same wrong distribution, very well.
 #
 # ## The repair
 #
@@ -74,7 +74,7 @@ blrcheck.figure(run, "calibration")
 # %%
 def check(noise_sd):
     other = analytic.fit(analytic.Model(design, t, weight_sd=1, noise_sd=noise_sd))
-    # Were the draws a perfect match, two runs would still not both fail by chance.
+    # Two runs, so that a chance alarm in one does not reject a right answer.
     runs = (faults.sample(bugs["A"], model, draws=2000, seed=seed) for seed in (1, 2))
     return any(comparisons.check(draws, other).verdict == "pass" for draws in runs)
 

@@ -17,9 +17,9 @@ PAGE = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><title>{title}</title>
 <meta name="viewport" content="width=device-width, initial-scale=1"><style>
 body {{ max-width: 52rem; margin: 0 auto; padding: 1rem; font: 16px/1.5 system-ui, sans-serif }}
-pre {{ margin: .5rem 0; padding: .6rem; overflow-x: auto; font-size: .8rem }}
+pre {{ margin: .5rem 0; padding: .6rem; white-space: pre-wrap; font-size: .8rem }}
 .input_area pre {{ background: #f4f4f4 }}
-.output_text pre {{ border-left: 3px solid #56b4e9; white-space: pre-wrap }}
+.output_text pre {{ border-left: 3px solid #56b4e9 }}
 .prompt, .anchor-link {{ display: none }}
 img {{ max-width: 100% }}
 nav {{ display: flex; gap: 2rem; margin: 1rem 0 }}
@@ -45,6 +45,10 @@ def main(wanted: list[str]) -> None:
             continue
         start, notebook = time.perf_counter(), jupytext.read(lesson)
         NotebookClient(notebook, timeout=600, kernel_name="python3").execute()
+        for output in (output for cell in notebook.cells for output in cell.get("outputs", [])):
+            shown = output.get("data", {})
+            if shown.get("text/plain", "").startswith("<Figure") and "image/png" not in shown:
+                raise RuntimeError(f"A figure of {lesson.name} was not drawn.")
         links = {"Previous": pages[place], "Contents": "index", "Next": pages[place + 2]}
         write(lesson.stem, title_of(lesson), notebook, links)
         print(f"{lesson.name}: {time.perf_counter() - start:.0f} s")

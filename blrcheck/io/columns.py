@@ -15,20 +15,10 @@ from comparisons.reading.tables import Table
 _ID_ROWS = 50  # more rows than this, each with a word of its own, are taken for IDs
 
 
-def for_training(table: Table, uses: Sequence[Use], row_sd: str | None) -> pd.DataFrame:
+def for_training(table: Table, uses: Sequence[Use]) -> pd.DataFrame:
     """The used columns, under the names that the formula gives them."""
-    if any(use.name == "." for use in uses):
-        taken = {table.find(name) for name in (*(use.name for use in uses), row_sd or "")}
-        uses = [
-            *uses,
-            *(Use(name, False, is_bare=True) for name in table.names if name not in taken),
-        ]
     builtin = {*TRANSFORMS, *CONTEXT}
-    uses = [
-        u
-        for u in uses
-        if u.name != "." and (u.is_bare or u.name in table.names or u.name not in builtin)
-    ]
+    uses = [u for u in uses if u.is_bare or u.name in table.names or u.name not in builtin]
     columns = {}
     for name in dict.fromkeys(use.name for use in uses):
         columns[name] = _typed(table, name, [use for use in uses if use.name == name])

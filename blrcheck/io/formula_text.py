@@ -33,19 +33,48 @@ def uses(formula: str) -> list[Use]:
             f"The formula {formula!r} must be one response, a tilde and the terms: y ~ x1 + x2."
         )
     _refuse_false_powers(tokens)
+    if not operators.startswith("~"):
+        response = formula.partition("~")[0].strip()
+        raise InputError(
+            f"A formula has one numeric response. For arithmetic, write I({response})."
+        )
     found, in_response = [], True
     for text, kind in tokens:
         in_response &= not (kind == "operator" and "~" in text)
-        if kind == "name" or text == ".":
+        if kind == "name":
             found.append(Use(text, in_response, is_bare=True))
         elif kind == "python":
             found += [Use(name, in_response, wrapped) for name, wrapped in _names(text)]
+    _refuse_confusable({use.name for use in found if not use.is_bare})
     return found
 
 
-def width(formula: str, columns: list[str], levels: Mapping[str, int]) -> tuple[int, str]:
+def _refuse_confusable(names: set[str]) -> None:
+    """In a function, formulaic turns each sign in a name into _, and keys its memory by that."""
+    seen: dict[str, str] = {}
+    for name in sorted(names):
+        if (
+            other := seen.setdefault(re.sub(r"\W", "_", name, flags=re.ASCII), name)
+        ) != name and not (name.isidentifier() and other.isidentifier()):
+            raise InputError(
+                f"Inside functions, a formula cannot tell the column {name!r} from {other!r}. "
+                "Rename one so that they differ in a letter or a digit."
+            )
+
+
+def without_dot(formula: str, others: list[str]) -> str:
+    """Spell out "." as these columns. formulaic's own would take in a scaled response."""
+    terms = " + ".join(f"`{name}`" for name in others)
+    for token in reversed([token for token in tokenize(formula) if token.token == "."]):
+        if not others:
+            raise InputError('There are no other columns for "." to stand for.')
+        formula = f"{formula[: token.source_start]}({terms}){formula[token.source_end + 1 :]}"
+    return formula
+
+
+def width(formula: str, levels: Mapping[str, int]) -> tuple[int, str]:
     """An upper bound on the design's columns, and the widest term, from the categories' counts."""
-    parsed = Formula.from_spec(formula, context={"__formulaic_variables_available__": columns})
+    parsed = Formula(formula)
     widths = {
         str(term): math.prod(
             _factor_width(factor.expr, factor.eval_method.value, levels) for factor in term.factors

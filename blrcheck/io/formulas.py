@@ -94,6 +94,7 @@ class Regression:
             numbers, limits.MAX_NUMBERS, "numbers in the design", "Use fewer rows."
         )
         with _explained(self.formula, table):
+            self._require_rowwise_terms()
             frame = columns.like(self._inputs, table)
             columns.require_complete(frame, table, "Fill it in, or remove the row.")
             design = _finite(self._spec.get_model_matrix(frame, context=CONTEXT), frame, table)
@@ -101,6 +102,18 @@ class Regression:
         row_sd = columns.row_sds(table, self._row_sd or "", table.index) if has_sd else None
         x = frame[self._only_input].to_numpy() if self._only_input else None
         return NewRows(design, row_sd, x, tuple(table.notes))
+
+    def _require_rowwise_terms(self) -> None:
+        """A term such as I(x - np.mean(x)) would take the new rows' mean, and not the data's."""
+        design = self.model.rows.design
+        for row in (0, -1):
+            alone = self._spec.get_model_matrix(self._inputs.iloc[[row]], context=CONTEXT)
+            alike = np.isclose(np.asarray(alone)[0], design[row], 0, 1e-9 * np.abs(design).max(0))
+            if not alike.all():
+                raise InputError(
+                    f"The term {self.model.names[np.argmin(alike)]} depends on the other rows, "
+                    "so it would mean something else at new ones. Use center(x) or scale(x)."
+                )
 
     def _grid(self) -> NewRows | None:
         if (name := self._only_input) is None:
@@ -140,8 +153,11 @@ def from_formula(
     if len(table) == 0:
         raise InputError(f"There are no rows in {table.source}.")
     with _explained(formula, table):
-        uses = formula_text.uses(formula)
-        frame = columns.for_training(table, uses, row_sd)
+        responses = {use.name for use in formula_text.uses(formula) if use.in_response}
+        taken = {table.find(name) for name in (*responses, row_sd or "")}
+        spelt = formula_text.without_dot(formula, [n for n in table.names if n not in taken])
+        uses = formula_text.uses(spelt)
+        frame = columns.for_training(table, uses)
         if drop_missing:
             complete = frame.notna().all(axis=1) & (
                 table.numbers(row_sd).notna() if row_sd else True
@@ -156,10 +172,10 @@ def from_formula(
                 )
                 frame = frame[complete].apply(_without_unused_categories)
         columns.require_complete(frame, table, "Fill it in, or pass --drop-missing.")
-        _require_within_limits(formula, frame)
+        _require_within_limits(spelt, frame)
         # Missing values are refused above, and any that a transform makes are refused below.
         matrices = formulaic.model_matrix(
-            formula, frame, context=CONTEXT, na_action="ignore", output="numpy"
+            spelt, frame, context=CONTEXT, na_action="ignore", output="numpy"
         )
         targets, design = (_finite(side, frame, table) for side in (matrices.lhs, matrices.rhs))
     if targets.shape[1] != 1 or design.shape[1] == 0:
@@ -175,10 +191,9 @@ def from_formula(
         row_sd=columns.row_sds(table, row_sd, frame.index) if row_sd else None,
         **scales,
     )
-    responses = {use.name for use in uses if use.in_response} - {
-        u.name for u in uses if not u.in_response
-    }
-    inputs = frame.drop(columns=list(responses), errors="ignore")
+    inputs = frame[
+        [name for name in frame if any(u.name == name and not u.in_response for u in uses)]
+    ]
     [response] = matrices.lhs.model_spec.column_names
     return Regression(formula, model, response, (*table.notes, *notes), inputs, spec, row_sd)
 
@@ -193,7 +208,7 @@ def _without_unused_categories(column: pd.Series) -> pd.Series:
 
 def _require_within_limits(formula: str, frame: pd.DataFrame) -> None:
     levels = {str(n): len(c.cat.categories) for n, c in frame.items() if c.dtype == "category"}
-    width, widest = formula_text.width(formula, list(frame.columns), levels)
+    width, widest = formula_text.width(formula, levels)
     remedy = f"The widest term is {widest}; make it smaller, or leave it out if it is an ID."
     limits.require_within(width, limits.MAX_COLUMNS, "columns", remedy)
     limits.require_within(width * len(frame), limits.MAX_NUMBERS, "numbers in the design", remedy)

@@ -46,6 +46,7 @@ def title(name: str) -> str:
 
 
 def draw(run: Run, name: str) -> Drawing:
+    plt.close(plt.figure())  # start a notebook's backend now, or leaving our style would undo it
     before = set(plt.get_fignums())
     try:
         with styled():

@@ -16,6 +16,7 @@ from analytic.marginals import Marginal
 from analytic.spec.arrays import Array
 
 _FARTHEST = 8.0  # a CDF in floating point says nothing beyond this score
+_OUTLIER_CHANCE = 1e-7  # for one quantity in a correct run
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,7 @@ class Quantity:
     draws: Array = field(repr=False)
     exact: Any  # a frozen SciPy distribution, or a Marginal
     is_parameter: bool = True  # False for what is computed from the parameters
-    seed: tuple[int, ...] = (0,)  # for a discrete distribution's randomised scores
+    seed: tuple[int, ...] = (0,)  # to randomise the scores of tied draws
 
     @property
     def is_gaussian(self) -> bool:
@@ -51,15 +52,30 @@ class Quantity:
         low, high = self.exact.support()
         return int(((self.draws < low) | (self.draws > high)).sum())
 
+    def outlier(self) -> float | None:
+        """A draw so far out that no run of this length should hold it. Scores would blunt it."""
+        low, high = self.draws.min(), self.draws.max()
+        with np.errstate(over="ignore"):
+            below = self.exact.cdf(np.nextafter(low, np.inf))
+            above = self.exact.sf(np.nextafter(high, -np.inf))
+        if min(below, above) * self.draws.size < _OUTLIER_CHANCE:
+            return float(low if below < above else high)
+        return None
+
     def scores(self) -> Array:
         draws, exact = self.draws, self.exact
         if self.is_gaussian:
             return np.clip((draws - self.moments[0]) / self.moments[1], -1e50, 1e50)
         if isinstance(exact, Marginal):
             return _tabulated(exact, draws)
-        below = exact.cdf(draws)
+        share = np.random.default_rng(self.seed).random(draws.shape)
         if hasattr(exact, "pmf"):
-            below -= exact.pmf(draws) * np.random.default_rng(self.seed).random(draws.shape)
+            return normal_score(exact.cdf(draws) - share * exact.pmf(draws))
+        # A density that is infinite at an end of its support has draws that round onto that end.
+        below = exact.cdf(draws)
+        for end, inwards in zip(exact.support(), (np.inf, -np.inf), strict=True):
+            if (tied := draws == end).any():
+                below[tied] += share[tied] * (exact.cdf(np.nextafter(end, inwards)) - below[tied])
         return normal_score(below)
 
 
@@ -85,7 +101,7 @@ def _tabulated(exact: Marginal, draws: Array) -> Array:
             break
         found = normal_score(exact.cdf(middles))
         # Few draws lie far out, so an error there matters less.
-        slack = np.maximum(1, np.exp(found**2 / 2) / 100)
+        slack = np.maximum(1, np.exp(found**2 / 2) / 1e4)
         wrong = middles[
             np.abs(PchipInterpolator(knots, scores)(middles) - found) > tolerance * slack
         ]

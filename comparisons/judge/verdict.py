@@ -34,7 +34,7 @@ def judge(name: str, case: Case, tolerance: float, false_alarm: float = FALSE_AL
     tolerance = as_number(tolerance, "The tolerance")
     parameters: dict[str, np.ndarray] = {}
     derived: dict[str, np.ndarray] = {}
-    measured, moments, impossible, defects = [], [], [], []
+    measured, moments, impossible, outliers, defects = [], [], [], [], []
     for quantity in case.quantities:
         finite = bool(np.isfinite(quantity.draws).all())
         if finite and (count := quantity.impossible()):
@@ -45,6 +45,11 @@ def judge(name: str, case: Case, tolerance: float, false_alarm: float = FALSE_AL
         defects.append(diagnostics.defect(quantity.name, quantity.draws))
         if finite and quantity.draws.shape[1] >= diagnostics.MIN_DRAWS:
             measured += [measure(one, case.independent) for one in series.of_quantity(quantity)]
+            if (value := quantity.outlier()) is not None:
+                outliers.append(
+                    f"{quantity.name} has a draw, {value:.4g}, far outside its exact distribution. "
+                    "Was an initial value or some warm-up kept?"
+                )
             with np.errstate(over="ignore", invalid="ignore"):
                 moments.append(raw_moments(quantity, case.independent))
     if not parameters and not derived:
@@ -59,7 +64,7 @@ def judge(name: str, case: Case, tolerance: float, false_alarm: float = FALSE_AL
     checks = tuple(one.check(level) for one in measured)
     far_off = any(c.differs and m.is_far_off(level) for c, m in zip(checks, measured, strict=True))
     found = Comparison(name, "inconclusive", (), tolerance, checks, tuple(moments), health)
-    verdict, reasons = _decide(found, impossible, far_off)
+    verdict, reasons = _decide(found, impossible, outliers, far_off)
     return dataclasses.replace(found, verdict=verdict, reasons=tuple(reasons))
 
 
@@ -73,7 +78,9 @@ def checks_of(case: Case, level: float) -> Iterator[Check]:
     yield from (measure(one, case.independent).check(level) for one in case.joint)
 
 
-def _decide(found: Comparison, impossible: list[str], far_off: bool) -> tuple[Verdict, list[str]]:
+def _decide(
+    found: Comparison, impossible: list[str], outliers: list[str], far_off: bool
+) -> tuple[Verdict, list[str]]:
     health, differing = found.health, found.differing
     warnings = [*_few(list(health.problems)), *filter(None, [health.divergence_note])]
     if impossible:
@@ -88,6 +95,8 @@ def _decide(found: Comparison, impossible: list[str], far_off: bool) -> tuple[Ve
         if far_off or not health.problems:
             return "fail", [disagreement, *warnings]
         return "inconclusive", [*warnings, f"{disagreement} With these chains that is not proof."]
+    if outliers:
+        return "inconclusive" if health.problems else "fail", [*warnings, *_few(outliers)]
     resolution = math.inf if found.resolution is None else found.resolution
     if not resolution <= found.tolerance and not health.problems:
         needed = health.draws * (resolution / found.tolerance) ** 2

@@ -1,8 +1,11 @@
 """Numbers and dates as people spell them. What has two readings is refused."""
 
+import re
 from dataclasses import dataclass
 
 import pandas as pd
+
+from analytic.spec.errors import InputError
 
 _MISSING = ["", "na", "n/a", "nan", "-nan", "null", "#n/a", "<na>", "nat"]
 _TRUTH = {"true": "1", "false": "0"}
@@ -19,6 +22,13 @@ class Spelling:
     decimal: str | None = None
     date_format: str | None = None
     separator: str | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            if self.date_format:
+                pd.to_datetime(["0"], format=self.date_format, errors="coerce")
+        except (ValueError, re.error) as error:
+            raise InputError(f"Cannot use the date format {self.date_format!r}: {error}") from error
 
 
 class CellError(Exception):
@@ -53,6 +63,14 @@ def _plain(text: pd.Series) -> pd.Series:
 
 def numeric_cells(text: pd.Series) -> pd.Series:
     return _plain(text).str.fullmatch(f"{_pattern('.')}|{_pattern(',')}")
+
+
+def have_a_unit(text: pd.Series) -> bool:
+    """Whether all are numbers dressed alike, as are 5%, $5, 5 mg/L or 09:30, and not ranges."""
+    dress = text.str.replace(r"[\d.,'\s]|^[-+−]|s$", "", regex=True)
+    return bool(
+        text.str.match(r"\W{0,3}\d").all() and dress.nunique() == 1 and dress.iloc[0] not in "-–"
+    )
 
 
 def to_numbers(text: pd.Series, spelling: Spelling) -> pd.Series:
@@ -90,7 +108,9 @@ def to_numbers(text: pd.Series, spelling: Spelling) -> pd.Series:
 def date_cells(text: pd.Series, spelling: Spelling) -> pd.Series:
     if spelling.date_format:
         stated = pd.to_datetime(text, format=spelling.date_format, errors="coerce", utc=True)
-        if stated.notna().any():
+        # A layout such as %Y%m%d also fits some plain numbers, so those must all fit it exactly.
+        exact = (stated.dt.strftime(spelling.date_format) == text).sum() == text.count()
+        if stated.notna().any() and (exact or not numeric_cells(text).any()):
             return stated.notna()
     return text.str.fullmatch("|".join([_YEAR_FIRST, _YEAR_LAST, _SHORT_YEAR, _NAMED_MONTH]))
 

@@ -16,7 +16,7 @@ from comparisons.reading.names import gather
 from comparisons.reading.table_files import ReadOptions, read_table, require_file
 from comparisons.reading.tables import Table
 
-DIVERGENCE_NAMES = ("diverging", "divergent__", "divergent")
+DIVERGENCE_NAMES = ("diverging", "divergent__", "divergent", "numerical_error")
 _STATISTICS = dict.fromkeys(DIVERGENCE_NAMES, "diverging") | {
     "lp__": "lp",
     "energy__": "energy",
@@ -134,13 +134,14 @@ def from_table(table: Table) -> xr.DataTree:
 
     variables, statistics = {}, {}
     for name in table.names:
-        if name.casefold() in _CHAIN + _DRAW or not table.has_numbers(name):
+        known = _STATISTICS.get(name.casefold())
+        if name.casefold() in _CHAIN + _DRAW or not (known or table.has_numbers(name)):
             continue
         values = table.numbers(name).to_numpy()[order]
-        if (known := _STATISTICS.get(name.casefold())) is not None:
+        if known:
             statistics[known] = ("chain", "draw"), values != 0 if known == "diverging" else values
         elif not name.endswith("__"):
-            variables[name] = values
+            variables[name.replace("/", "÷")] = values  # NetCDF reserves the slash
     if not variables:
         raise InputError(f"{table.source} has no column of numbers to take as draws.")
     indices = {"chain": np.arange(order.shape[0]), "draw": np.arange(order.shape[1])}

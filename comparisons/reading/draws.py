@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from analytic.spec.arrays import Array, as_floats
-from analytic.spec.errors import InputError, suggest
+from analytic.spec.errors import InputError, listed, suggest
 from comparisons.reading import draw_files
 from comparisons.reading.names import element_name, gather, split_name
 from comparisons.reading.tables import Table
@@ -102,8 +102,9 @@ class Draws:
     @property
     def diverging(self) -> np.ndarray | None:
         statistics: Any = self.tree.children.get("sample_stats", {})
-        if "diverging" in statistics:
-            return np.asarray(statistics["diverging"].transpose("chain", "draw"), dtype=bool)
+        for name in draw_files.DIVERGENCE_NAMES:
+            if name in statistics:
+                return np.asarray(statistics[name].transpose("chain", "draw"), dtype=bool)
         named = [name for name in draw_files.DIVERGENCE_NAMES if name in self]
         return self.take(named[0], ()).astype(bool) if named else None
 
@@ -150,9 +151,22 @@ def _by_axes(
         raise InputError(f"Each draw of {name!r} has the shape {own}, but {shape} is needed.")
     values = as_floats(variable, name).reshape(*variable.shape[:2], *shape)
     theirs = [str(label) for label in variable[variable.dims[-1]].to_numpy()] if own else []
-    if labels and theirs != list(labels) and sorted(theirs) == sorted(labels):
-        return values[..., [theirs.index(label) for label in labels]]
-    return values
+    return values[..., _order(name, theirs, labels)] if labels and own else values
+
+
+def _order(name: str, theirs: list[str], ours: Sequence[str]) -> list[int]:
+    """Match labels, such as (Intercept) to Intercept. Else go by position, if none objects."""
+    if sorted(theirs) == sorted(ours):
+        return [theirs.index(label) for label in ours]
+    given, wanted = ([label.strip("()").casefold() for label in side] for side in (theirs, ours))
+    if sorted(given) == sorted(wanted) and len(set(given)) == len(given):
+        return [given.index(label) for label in wanted]
+    if any(a != b and a in wanted and not a.isdigit() for a, b in zip(given, wanted, strict=True)):
+        raise InputError(
+            f"{name!r} is labelled {listed(theirs)}, but the model's columns are {listed(ours)}. "
+            "Relabel it, or map each column singly with --var."
+        )
+    return list(range(len(ours)))
 
 
 def _by_shape(name: str, given: Any, shape: tuple[int, ...]) -> Array:

@@ -19,6 +19,7 @@ from comparisons.reading.cells import Spelling
 from comparisons.reading.tables import Table
 
 _HEAD = 200  # rows in which the header is sought
+_LARGE_FILE = 5_000_000  # bytes
 _NUMERIC = re.compile(r"[-+−]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?")
 
 type Head = list[list[str]]
@@ -77,14 +78,16 @@ def _read_text(raw: bytes, source: str, options: ReadOptions, wanted: set[str]) 
     head = _split(lines, separator)
     header = _header_row(head, source, wanted)
     spelling = Spelling(options.decimal, options.date_format, separator)
+    # Cells keep their spelling, unless the file is large and pandas' own reading is safe.
+    is_large = len(raw) > _LARGE_FILE
+    is_plain = separator != ";" and options.decimal != "," and not options.date_format
     body = pd.read_csv(
         io.BytesIO(raw),
         encoding=encoding,
         sep=separator,
         skiprows=header + 1,
         names=range(max(map(len, head[header:]))),
-        # pandas may parse the numbers only where 1.234 has one reading.
-        dtype=str if separator == ";" or options.decimal == "," else None,
+        dtype=None if is_large and is_plain else str,
         keep_default_na=False,
         na_values=[""],
         skip_blank_lines=False,
@@ -92,7 +95,20 @@ def _read_text(raw: bytes, source: str, options: ReadOptions, wanted: set[str]) 
         low_memory=False,
     )
     body.index = body.index + header + 2
-    return _with_header(body, head[header], source, spelling)
+    _refuse_swallowed_rows(body, separator, source)
+    is_quoted = all(line.startswith('"') for line in lines[header + 1 :] if line.strip())
+    return _with_header(body, head[header], source, spelling, is_quoted)
+
+
+def _refuse_swallowed_rows(body: pd.DataFrame, separator: str, source: str) -> None:
+    """A stray quotation mark makes one cell of everything up to the next."""
+    row = rf"[\r\n](?:[^\r\n]*{re.escape(separator)}){{{max(body.shape[1] - 1, 1)}}}"
+    for _, column in body.select_dtypes(exclude=["number", "bool"]).items():
+        if (found := column.astype("str").str.contains(row)).any():
+            raise InputError(
+                f'A cell in row {found.idxmax()} of {source} opens a quotation (") that runs over '
+                "whole rows. Remove the stray mark."
+            )
 
 
 def _split(lines: Sequence[str], separator: str) -> Head:
@@ -136,26 +152,34 @@ def _header_row(head: Head, source: str, wanted: set[str]) -> int:
     return header
 
 
-def _with_header(body: pd.DataFrame, names: list[str], source: str, spelling: Spelling) -> Table:
+def _with_header(
+    body: pd.DataFrame, names: list[str], source: str, spelling: Spelling, is_quoted: bool = False
+) -> Table:
     for position in body.columns[[dtype.kind == "O" for dtype in body.dtypes]]:
         body[position] = body[position].mask(body[position].astype("str").str.strip() == "")
     body = body.dropna(how="all")
-    beyond = body.iloc[:, len(names) :].notna()
+    beyond, notes = body.iloc[:, len(names) :].notna(), []
     if beyond.any(axis=None):
-        has_row_names = beyond.iloc[:, 0].mean() > 0.5 and not beyond.iloc[:, 1:].any(axis=None)
-        first = body.iloc[:, 0]
-        # Row numbers count upwards. Anything else may be half of a number with a decimal comma.
-        if not (
-            has_row_names
-            and first.is_unique
-            and (first.dtype.kind == "O" or first.is_monotonic_increasing)
-        ):
+        one_more = beyond.iloc[:, 0].mean() > 0.5 and not beyond.iloc[:, 1:].any(axis=None)
+        if not (one_more and _are_row_names(body.iloc[:, 0], is_quoted)):
             raise InputError(
                 f"Row {beyond.any(axis=1).idxmax()} of {source} has more cells than the header's "
-                f"{len(names)}. If numbers have commas in them, save the file with semicolons."
+                f"{len(names)}. Name every column or, if numbers have commas, use semicolons."
             )
         names = ["", *names]
-    return Table(body.iloc[:, : len(names)].set_axis(names, axis=1), source, spelling)
+        notes.append(
+            f"The header of {source} is one cell short, so its first column is taken as row names."
+        )
+    table = Table(body.iloc[:, : len(names)].set_axis(names, axis=1), source, spelling)
+    table.notes += notes
+    return table
+
+
+def _are_row_names(column: pd.Series, is_quoted: bool) -> bool:
+    """R quotes them. Otherwise they must be words, or count the rows."""
+    numbers = pd.to_numeric(column, errors="coerce")
+    counts = numbers.iloc[0] in (0, 1) and (numbers.diff().iloc[1:] == 1).all()
+    return bool(column.is_unique and (is_quoted or counts or numbers.isna().all()))
 
 
 def _read_workbook(raw: bytes, source: str, options: ReadOptions, wanted: set[str]) -> Table:

@@ -1,5 +1,6 @@
 """A table whose columns are interpreted only when used, so that the others may hold anything."""
 
+import contextlib
 import re
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ from comparisons.reading import cells
 from comparisons.reading.cells import CellError, Spelling
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
-_DECORATED = r"\W{0,3}\d[\d.,' ]*\s*(\W{1,2}\w?|[^\W\d]{1,3})?"  # such as 5%, $5 or 5 kg
+_FOOT = 5  # rows at the end, in which a total is sought
 
 
 class Table:
@@ -77,7 +78,9 @@ class Table:
             if column.dtype.kind == "M" or cells.date_cells(text, self._spelling).any():
                 self._note(f"Column {name!r} holds dates, which became days since 1970-01-01.")
                 return cells.to_days(column if column.dtype.kind == "M" else text, self._spelling)
-            return cells.to_numbers(text, self._spelling)
+            # Among a workbook's real numbers, whose text has a point, text must have one too.
+            is_mixed = column.dtype == object and any(isinstance(c, float) for c in column.dropna())
+            return cells.to_numbers(text, Spelling(".") if is_mixed else self._spelling)
         except CellError as error:
             cell = text[error.where].iloc[0]
             raise InputError(f"{self.place(name, error.where)} holds {cell!r}, {error}") from None
@@ -90,12 +93,10 @@ class Table:
         text = cells.as_text(column)
         levels = sorted(text.dropna().unique())
         if cells.numeric_cells(text).sum() == text.count():
-            try:
-                numbers = self.numbers(name)
-            except InputError:  # as labels, they need no single reading
-                return text.astype(pd.CategoricalDtype(levels))
-            text = cells.as_text(numbers)
-            levels = sorted(text.dropna().unique(), key=float)
+            with contextlib.suppress(InputError):  # as labels, they need no single reading
+                levels = list(
+                    self.numbers(name).groupby(text).first().sort_values(kind="stable").index
+                )
         return text.astype(pd.CategoricalDtype(levels))
 
     def is_categorical(self, name: str) -> bool:
@@ -106,11 +107,7 @@ class Table:
         if column.dtype.kind == "M" or self.has_numbers(name):
             return False
         text = cells.as_text(column).dropna()
-        if (
-            text.empty
-            or cells.date_cells(text, self._spelling).any()
-            or text.str.fullmatch(_DECORATED).all()
-        ):
+        if text.empty or cells.date_cells(text, self._spelling).any() or cells.have_a_unit(text):
             return False
         levels = pd.Series(text.unique())
         if len(alike := levels[levels.str.casefold().duplicated(keep=False)]):
@@ -147,13 +144,13 @@ class Table:
         frame = self._frame
         for position in range(frame.shape[1] if len(frame) > 2 else 0):
             column = frame.iloc[:, position]
-            last = column.iloc[-1]
-            if (
-                isinstance(last, str)
-                and _TOTAL.fullmatch(last.strip())
-                and (column == last).sum() == 1
-            ):
-                raise InputError(
-                    f"Row {frame.index[-1]} of {self.source} is labelled {last!r}, so it looks "
-                    "like a summary of the others. Delete it or, if it is data, relabel it."
-                )
+            for row, cell in column.tail(_FOOT).items():
+                if (
+                    isinstance(cell, str)
+                    and _TOTAL.fullmatch(cell.strip())
+                    and (column == cell).sum() == 1
+                ):
+                    raise InputError(
+                        f"Row {row} of {self.source} is labelled {cell!r}, so it looks like a "
+                        "summary of the others. Delete it or, if it is data, relabel it."
+                    )

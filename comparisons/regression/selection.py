@@ -128,6 +128,16 @@ def _require_known(draws: Draws, model: Model, var: Mapping[str, str], only: lis
                 f"{name!r} is not a free quantity of this model. "
                 + (remedy if is_scale else suggest(name, known))
             )
+    rivals = [
+        [f"{which}_{on}" for on in POWERS if f"{which}_{on}" in var] for which in model.hyperpriors
+    ]
+    if "weights" in var and all(name in var for name in model.names):
+        rivals.append(["weights", *model.names])
+    for names in rivals:
+        if len(names) > 1:
+            raise InputError(
+                f"{listed(names)} map one thing twice, so one would go unchecked. Keep one."
+            )
     for name in var.values():
         if name not in draws:
             raise InputError(f"The draws have no variable {name!r}. {suggest(name, draws.names)}")

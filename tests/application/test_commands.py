@@ -162,6 +162,7 @@ def test_check_exits_by_its_verdict(cli, reference):
         (["fit", "rows.csv", "--noise-sd", "HalfNorml(1)"], "Did you mean 'HalfNormal'"),
         (["fit", "rows.csv", "--noise-sd", "Gamma(shape=2, scale=1)"], "rate="),
         (["fit", "rows.csv", "--prior", "intrcept=Flat"], "Did you mean 'Intercept'"),
+        (["fit", "rows.csv", "--date-format", "%d/%d"], "date format"),
         (["fit", "rows.csv", "--row-sd", "x"], "Row 2"),
         (["compare", "rows.csv", "--tolerance", "0"], "tolerance"),
         (["compare", "rows.csv", "--out", "rows.csv"], "not a writable folder"),

@@ -62,6 +62,7 @@ def test_bases_add_no_constant_column():
         ("y ~ body mass", "`body mass`"),
         ("g ~ x", "holds text"),
         ("y + z ~ x", "one numeric response"),
+        ("y - x ~ 1", r"I\(y - x\)"),
         ("y ~ 0", "at least one term"),
         ("x + z", "tilde"),
         ("y ~ x | g", "tilde"),
@@ -112,3 +113,30 @@ def test_a_columns_prior_beats_its_terms_and_that_beats_the_rest():
     priors = {"*": Flat(), "polynomial(x, 2)[2]": Normal(0, 1), "polynomial(x,2)": Normal(0, 5)}
     model = from_formula("y ~ polynomial(x, 2)", TABLE, priors=priors).model
     assert model.priors == (Flat(), Normal(0, 5), Normal(0, 1))
+
+
+def test_the_dot_leaves_out_a_transformed_response():
+    assert from_formula("scale(y) ~ .", TABLE[["x", "y"]]).model.names == ("Intercept", "x")
+
+
+def test_a_term_that_depends_on_other_rows_cannot_predict():
+    with pytest.raises(InputError, match="depends on the other rows"):
+        from_formula("y ~ I(x - np.mean(x))", TABLE).design({"x": [10]})
+
+
+def test_names_that_formulaic_would_confuse_are_refused():
+    with pytest.raises(InputError, match="cannot tell"):
+        from_formula("y ~ center(`a+`) + center(`a-`)", {"a+": X, "a-": X**2, "y": X})
+    model = from_formula("y ~ 0 + center(東) + center(京)", {"東": X, "京": X**2, "y": X}).model
+    assert_allclose(model.rows.design.mean(0), 0, atol=1e-12)
+
+
+def test_categories_keep_their_spelling():
+    regression = from_formula("y ~ 0 + C(g)", {"g": ["10", "1.10", "1.1", "02"], "y": X[:4]})
+    assert regression.model.names == ("C(g)[1.1]", "C(g)[1.10]", "C(g)[02]", "C(g)[10]")
+    assert regression.design({"g": ["02"]}).tolist() == [[0, 0, 1, 0]]
+
+
+def test_text_among_real_numbers_does_not_change_how_they_are_read():
+    with pytest.raises(InputError, match="'2,5'"):
+        from_formula("y ~ x", {"x": [1.125, "2,5", 3], "y": X[:3]})

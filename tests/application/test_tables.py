@@ -55,6 +55,13 @@ def test_each_form_gives_the_clean_result(fit, form):
         assert result.json["weights"][key] == fit(CLEAN).json["weights"][key]
 
 
+@pytest.mark.parametrize("form", SAVED)
+def test_large_files_are_read_alike(fit, form, monkeypatch):
+    expected = fit(SAVED[form]).json
+    monkeypatch.setattr("comparisons.reading.table_files._LARGE_FILE", 0)
+    assert fit(SAVED[form]).json == expected
+
+
 def test_workbooks(fit, cli):
     with pd.ExcelWriter("book.xlsx") as book:
         (2 * FRAME).to_excel(book, sheet_name="Old", index=False)
@@ -100,6 +107,7 @@ def read(fit, content, *options):
         (column("1 234,5", "1,5E3", separator=";"), [], [1234.5, 1500]),
         (column("1,234", "7"), ["--decimal", "."], [1234, 7]),
         (column("1.234", "7"), ["--decimal", ","], [1234, 7]),
+        (column("19700103", "19700201"), ["--date-format", "%Y%m%d"], [2, 31]),
         (column("TRUE", "false"), [], [1, 0]),
         (column("1970-01-03", "1970-02-01 12:00"), [], [2, 31.5]),
         (column("03/01/1970", "13/01/1970"), [], [2, 12]),
@@ -131,6 +139,10 @@ def test_numbers_and_dates_that_are_settled(fit, content, options, values):
         ("x,y\n1,2\n1,5,3\n4,5\n", ["Row 3", "more cells"]),
         ("id,x,y\na,1,2\nb,3,4\nTotal,4,6\n", ["Row 4", "'Total'"]),
         ("1,2\n3,4\n", ["no header"]),
+        ("x,y\n0.1,2,7\n0.2,4,3\n0.3,6,9\n", ["Row 2", "more cells"]),
+        ('x,y,n\n1,2,ok\n2,4,"\n3,6,"\n4,8,ok\n', ["row 3", "quotation"]),
+        ("id,x,y\na,1,2\nb,3,4\nMean,2,3\nSD,1,1\n", ["Row 4", "'Mean'"]),
+        (column("1 day", "5 days"), ["'1 day'"]),
         ("x,y\n", ["no rows"]),
         ("", ["empty"]),
     ],

@@ -156,3 +156,22 @@ def test_any_file_gives_a_result_or_an_input_error(tmp_path, content):
     with contextlib.suppress(InputError):
         assert diagnose(tmp_path / "draws.csv").verdict is None
         assert check(tmp_path / "draws.csv", {"x": stats.norm()}).verdict != "pass"
+
+
+def test_labels_that_contradict_the_order_are_refused():
+    tree = az.from_dict(
+        {"posterior": {"w": BETA[..., :2]}}, dims={"w": ["c"]}, coords={"c": ["x", "(intercept)"]}
+    )
+    assert_array_equal(Draws(tree).take("w", (2,), ["Intercept", "x"]), BETA[..., [1, 0]])
+    with pytest.raises(InputError, match="Relabel"):
+        Draws(tree).take("w", (2,), ["constant", "x"])
+
+
+def test_divergences_are_never_lost():
+    flags = BETA[..., 0] > 1
+    tree = az.from_dict({"posterior": {"x": BETA}, "sample_stats": {"divergent__": flags}})
+    table = flat().assign(diverging=flags.ravel(), **{"a/b": 1})
+    assert_array_equal(Draws(tree).diverging, flags)
+    assert_array_equal(Draws(table).diverging, flags)
+    with pytest.raises(InputError, match="diverging"):
+        Draws(table.assign(diverging="yes"))

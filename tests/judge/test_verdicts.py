@@ -214,3 +214,32 @@ def test_the_rank_band_has_its_stated_coverage():
 def test_the_verdict_on_ranks(count, top, unhealthy, verdict):
     found = np.random.default_rng(0).integers(top, size=(count, 2))
     assert ranks.judge_ranks(["a", "b"], found, unhealthy).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "exact",
+    [
+        stats.gamma(5),
+        stats.poisson(3),
+        fit(Model(*THREE_ROWS, **DEFAULTS)).scale_marginal("noise_sd"),
+    ],
+)
+def test_a_leaked_initial_value_fails(exact):
+    draws = exact.ppf(special.ndtr(normal(4, 500)))
+    assert check({"x": draws}, {"x": exact}).verdict == "pass"
+    draws[0, 0] = 1e9
+    result = check({"x": draws}, {"x": exact})
+    assert result.verdict == "fail"
+    assert "far outside" in result.notes[0]
+
+
+def test_draws_that_round_onto_the_end_of_their_support_pass():
+    draws = np.random.default_rng(0).beta(10, 0.1, (4, 1000))
+    assert (draws == 1).any()
+    assert check({"x": draws}, {"x": stats.beta(10, 0.1)}).verdict == "pass"
+
+
+def test_a_mapping_that_would_go_unused_is_refused():
+    exact = fit(Model(*THREE_ROWS, **DEFAULTS))
+    with pytest.raises(InputError, match="map one thing twice"):
+        check({"s": normal()}, exact, var={"noise_sd": "s", "noise_precision": "s"})

@@ -34,8 +34,9 @@ def test_a_sampler_that_ignores_the_data_fails_on_the_log_likelihood():
     def prior(_, seed):
         return {"weights": np.random.default_rng(seed).normal(0, 2, (2, 500, 2))}
 
-    outside = [check.quantity for check in here(sampler=prior).calibration.checks if check.outside]
-    assert outside == ["log likelihood"]
+    *weights, log_likelihood = here(sampler=prior).calibration.checks
+    assert log_likelihood.outside > 100
+    assert max(check.outside for check in weights) < 10  # their ranks are uniform, but for chance
 
 
 def test_unhealthy_fits_are_counted_and_kept():
