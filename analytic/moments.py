@@ -63,9 +63,10 @@ class Moments:
         loadings = self.spectrum.loadings
         root = np.hstack([loadings * self.spread, loadings @ self.tie.T, loadings @ self.between.T])
         covariance = root @ root.T
-        heavy = _involves(loadings, self.no_variance)
-        covariance[np.ix_(heavy, heavy)] = np.nan
-        covariance[heavy, heavy] = np.inf
+        if self.no_variance.any():
+            heavy = _involves(loadings, self.no_variance)
+            covariance[np.ix_(heavy, heavy)] = np.nan
+            covariance[heavy, heavy] = np.inf
         return covariance
 
     def _along(self, offset: Array, directions: Array) -> tuple[Array, Array, Array]:

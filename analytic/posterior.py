@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analytic import evidence, notes, quadrature, search
-from analytic.conditional import Conditional, in_blocks
+from analytic.conditional import Conditional, in_blocks, log_evidence
 from analytic.marginals import Marginal, ScaleMarginal
 from analytic.moments import Moments
 from analytic.predictive import Prediction
@@ -204,8 +204,10 @@ def fit(model: Model) -> Posterior:
         working["noise"] = Fixed(math.exp(foot))
     if any(isinstance(scale, Hyperprior) for scale in scales.values()):
         mixture = quadrature.integrate(spectrum, working)
+        height = maxima[0].log_evidence if maxima else mixture.log_evidence
     else:
         sds = {which: scale.sd for which, scale in working.items() if isinstance(scale, Fixed)}
-        mixture = quadrature.Mixture.point(spectrum, sds.get("weight", 0.0), sds["noise"])
-    height = maxima[0].log_evidence if maxima else mixture.log_evidence
+        pair = sds.get("weight", 0.0), sds["noise"]
+        height = maxima[0].log_evidence if maxima else float(log_evidence(spectrum, *pair))
+        mixture = quadrature.Mixture.point(*pair, height)
     return Posterior(model, height, maxima, scales, spectrum, mixture)

@@ -41,8 +41,8 @@ class Mixture:
     axes: dict[str, tuple[Axis, Array]]  # each integrated scale's nodes, and their log masses
 
     @classmethod
-    def point(cls, spectrum: Spectrum, weight_sd: float, noise_sd: float) -> "Mixture":
-        height, one = float(log_evidence(spectrum, weight_sd, noise_sd)), np.ones(1)
+    def point(cls, weight_sd: float, noise_sd: float, height: float) -> "Mixture":
+        one = np.ones(1)
         return cls(weight_sd * one, noise_sd * one, one, one, height, 0.0, {})
 
 

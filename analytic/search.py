@@ -16,7 +16,10 @@ type Surface = Callable[[Array, Array], Array]
 _ZOOM = 8
 _OFFSETS = np.arange(-_ZOOM - 2, _ZOOM + 3)
 _STENCIL = np.arange(-2, 3)
-_QUARTIC = np.linalg.inv(np.vander(_STENCIL, increasing=True))
+# From five heights to the coefficients of their quartic's derivative.
+_QUARTIC_SLOPE = np.polynomial.polynomial.polyder(
+    np.linalg.inv(np.vander(_STENCIL, increasing=True))
+)
 
 
 @dataclass(frozen=True)
@@ -73,11 +76,12 @@ def _refine(curve: Curve, centres: Array, step: float) -> Array:
         centres = grid[each, best]
     near = heights[each[:, None], best[:, None] + _STENCIL]
     with np.errstate(all="ignore"):
-        _, c1, c2, c3, c4 = _QUARTIC @ (near - near[:, 2:3]).T
-        shift = -c1 / (2 * c2)
+        slope = _QUARTIC_SLOPE @ (near - near[:, 2:3]).T
+        c0, _, c2, c3 = slope / -slope[1]
+        shift = c0
         for _ in range(2):
-            shift = -(c1 + shift**2 * (3 * c3 + 4 * c4 * shift)) / (2 * c2)
-    return centres + step * np.where((c2 < 0) & (np.abs(shift) <= 1), shift, 0.0)
+            shift = c0 + shift * shift * (c2 + c3 * shift)
+    return centres + step * np.where((slope[1] < 0) & (np.abs(shift) <= 1), shift, 0.0)
 
 
 def log_spans(spectrum: Spectrum, scales: dict[str, Scale]) -> dict[str, tuple[float, float]]:

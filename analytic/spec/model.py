@@ -148,7 +148,7 @@ class Model:
     def columns_with(self, kind: type[Normal | Flat] | None) -> Indices:
         """The positions of the columns with an own prior of this kind, or (None) the shared one."""
         wanted = type(None) if kind is None else kind
-        return np.flatnonzero([isinstance(prior, wanted) for prior in self.priors])
+        return np.array([j for j, p in enumerate(self.priors) if isinstance(p, wanted)], dtype=int)
 
     def own_moments(self) -> tuple[Array, Array]:
         """Each column's prior mean and sd where it has its own Normal, and otherwise 0 and 1."""

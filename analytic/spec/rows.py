@@ -97,11 +97,12 @@ def _triangular_factor(rows: Rows) -> Array:
     It runs on blocks that stay in the cache, and so never copies Φ.
     """
     width = rows.design.shape[1] + 1
-    step = max(512, 2 * width)
-    first = lapack.dgeqrf(rows[:step].standardised(), lwork=32 * width, overwrite_a=True)[0]
+    # A small first block stays on one thread; waking BLAS's others can cost far more than the work.
+    head, step = (max(numbers // width, 2 * width) for numbers in (4_096, 16_384))
+    first = lapack.dgeqrf(rows[:head].standardised(), lwork=32 * width, overwrite_a=True)[0]
     factor = np.asfortranarray(np.triu(first[:width]))
-    panel = min(width, 8 if width < 128 else 32)
-    for start in range(step, len(rows), step):
+    panel = min(width, 8 if width < 128 else 16)
+    for start in range(head, len(rows), step):
         block = rows[start : start + step].standardised()
         factor = lapack.dtpqrt(0, panel, factor, block, overwrite_a=True, overwrite_b=True)[0]
     return factor

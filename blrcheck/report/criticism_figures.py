@@ -131,8 +131,15 @@ def sensitivity(run: Run) -> Drawing:
         for name in ("prior", "likelihood")
     }
     tree = from_dict({"posterior": {name: draws[kept] for name, draws in values.items()}, **groups})
+    # With many weights a power far from 1 would rest on a handful of draws.
+    power = 1 + round(float(np.clip(0.8 / densities["likelihood"].std(), 0.01, 0.25)), 2)
     figure = subjects.figure_of(
-        arviz_plots.plot_psense_dist(tree, visuals={"point_estimate_text": False}, **options)
+        arviz_plots.plot_psense_dist(
+            tree,
+            alphas=(round(1 / power, 2), round(power, 2)),
+            visuals={"point_estimate_text": False},
+            **options,
+        )
     )
     worst, count = found[0], sum(one.prior >= SENSITIVE for one in found)
     if not count:

@@ -69,7 +69,7 @@ def evidence(run: Run) -> Drawing:
         )
     panel.set(xlabel=_AXES[free[0]], xlim=nodes[0][[0, -1]])
     _mark_maxima(panel, found, columns)
-    legend(figure)
+    legend(figure, columns=3)
 
     climbs = [
         f"{name} {'converged in' if path.converged else 'was still going after'} "
@@ -126,13 +126,13 @@ def hyperposterior(run: Run) -> Drawing:
         )
         panel.set(ylabel="density")
     panel.set_xlabel(_AXES[free[0]])
-    legend(figure)
+    legend(figure, columns=2)
 
     spans = []
     for index, axis in zip(free, nodes, strict=True):
         mass = density.sum(1 - index)
         low, high = np.interp([0.05, 0.95], (np.cumsum(mass) - mass / 2) / mass.sum(), axis)
-        spans.append(f"{'αβ'[index]} to a factor of {np.exp(high - low):.3g}")
+        spans.append(f"{'αβ'[index]} to a factor of {np.exp(high - low):,.1f}")
     return Drawing(
         figure,
         f"The central 90% of the posterior pins {' and '.join(spans)}. The plug-in ignores that "

@@ -87,26 +87,26 @@ def normal_score(probability: Array) -> Array:
 
 def _tabulated(exact: Marginal, draws: Array) -> Array:
     """A mixture's CDF is costly, so interpolate it, adding knots until it is good to MCSE / 10."""
-    tolerance = 0.02 / math.sqrt(draws.size)  # with room for errors off the midpoints
+    tolerance = 0.05 / math.sqrt(draws.size)  # allows for an ESS of four times the draws
     levels = scipy.special.ndtr(np.linspace(-4.5, 4.5, 19))
     knots = np.unique(np.quantile(draws.ravel()[:: draws.size // 2000 + 1], levels))
     knots = np.union1d(knots, [draws.min(), draws.max()])
     scores = normal_score(exact.cdf(knots))
     if len(knots) == 1:
         return np.full(draws.shape, scores[0])
-    middles = (knots[:-1] + knots[1:]) / 2
-    for _ in range(60):
-        middles = np.setdiff1d(middles, knots)
-        if len(middles) == 0:
+    # Two probes in each interval, since the error may happen to change sign at one.
+    open_intervals = np.arange(len(knots) - 1)
+    for _ in range(40):
+        starts, widths = knots[open_intervals], np.diff(knots)[open_intervals]
+        probes = np.setdiff1d([starts + widths / 3, starts + 2 * widths / 3], knots)
+        if len(probes) == 0:
             break
-        found = normal_score(exact.cdf(middles))
+        found = normal_score(exact.cdf(probes))
         # Few draws lie far out, so an error there matters less.
         slack = np.maximum(1, np.exp(found**2 / 2) / 1e4)
-        wrong = middles[
-            np.abs(PchipInterpolator(knots, scores)(middles) - found) > tolerance * slack
-        ]
-        order = np.argsort(np.append(knots, middles))
-        knots, scores = np.append(knots, middles)[order], np.append(scores, found)[order]
+        wrong = probes[np.abs(PchipInterpolator(knots, scores)(probes) - found) > tolerance * slack]
+        order = np.argsort(np.append(knots, probes))
+        knots, scores = np.append(knots, probes)[order], np.append(scores, found)[order]
         places = np.searchsorted(knots, wrong)
-        middles = np.append(wrong + knots[places - 1], wrong + knots[places + 1]) / 2
+        open_intervals = np.union1d(places - 1, places)
     return np.asarray(PchipInterpolator(knots, scores)(draws))
