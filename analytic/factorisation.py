@@ -37,7 +37,8 @@ def svd(matrix: Array, norms: Array, rounding: float) -> Svd:
     rows, columns = matrix.shape
     if matrix.size == 0:
         return Svd(np.eye(rows), np.empty(0), np.eye(columns))
-    left, values, right = np.linalg.svd(matrix)
+    # SciPy's, like the QR before it: NumPy has its own BLAS threads, which would compete.
+    left, values, right = scipy.linalg.svd(matrix, check_finite=False)
     if values[-1] * _WELL_CONDITIONED > max(values[0], norms.max()):
         return Svd(left, values, right.T)
 

@@ -52,15 +52,11 @@ class _Grid:
     log_mass: Array  # normalised
     log_total: float
 
-    def variants(self) -> list[Array]:
-        """Factors on the masses: twice the step along each axis, and no outermost nodes."""
+    def variants(self) -> list[tuple[Array, Array]]:
+        """Factors on the two axes' masses: twice the step along each, and no outermost nodes."""
         weight, noise = self.axes
-        one = np.ones(self.log_mass.shape)
-        return [
-            one * weight.coarse[:, None],
-            one * noise.coarse,
-            np.outer(weight.inner, noise.inner),
-        ]
+        all_weight, all_noise = map(np.ones, self.log_mass.shape)
+        return [(weight.coarse, all_noise), (all_weight, noise.coarse), (weight.inner, noise.inner)]
 
     def tilted(self, which: str, power: float) -> Array:
         """Each node's share of E[sd^power]."""
@@ -70,7 +66,7 @@ class _Grid:
         return np.asarray(share / share.sum())
 
     def errors(self, share: Array) -> Array:
-        return np.abs([(share * factor).sum() - 1 for factor in self.variants()])
+        return np.abs([weight @ share @ noise - 1 for weight, noise in self.variants()])
 
 
 def log_marginal_evidence(spectrum: Spectrum, scales: dict[str, Scale]) -> float:
@@ -189,7 +185,8 @@ def _sds(grid: _Grid, kept: np.ndarray) -> tuple[Array, Array]:
 def _weight_errors(spectrum: Spectrum, grid: _Grid, kept: np.ndarray, finite: np.ndarray) -> Array:
     """How far each variant of the rule moves the weights' means (in sds) and variances."""
     weight_sd, noise_sd = _sds(grid, kept)
-    rules = np.exp(grid.log_mass[kept]) * [factor[kept] for factor in (kept, *grid.variants())]
+    factors = [kept, *(np.outer(*variant) for variant in grid.variants())]
+    rules = np.exp(grid.log_mass[kept]) * [factor[kept] for factor in factors]
     rules /= rules.sum(1, keepdims=True)
     top = np.argmax(rules[0])
     origin = Conditional(spectrum, weight_sd[top], noise_sd[top]).mean

@@ -3,6 +3,7 @@
 import itertools
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -19,7 +20,7 @@ from sklearn.linear_model import BayesianRidge
 import pymc_models
 from analytic import Model, fit
 from benchmarks.pages import publish
-from benchmarks.timing import allocated, best, duration, process, rows, seconds
+from benchmarks.timing import allocated, best, duration, process, rows
 from benchmarks.trials import DEFAULTS
 from comparisons import sine
 from comparisons.regression import calibration
@@ -37,7 +38,10 @@ bambi.Model("t ~ " + " + ".join(data.columns[:-1]), data).fit(
 
 def faster(work: str, peer: str, times: list[float], target: float) -> list[str]:
     ratio = times[1] / times[0]
-    found = f"{ratio:,.1f} times faster" + " (a miss)" * (ratio < target)
+    found = (
+        f"{ratio:,.{2 if ratio < 10 else 1 if ratio < 100 else 0}f} times faster"
+        + " (a miss)" * (ratio < target)
+    )
     return [work, peer, *map(duration, times), found, f"{target:,g}"]
 
 
@@ -54,9 +58,9 @@ def exact_fit(design: np.ndarray, targets: np.ndarray, **scales: object) -> obje
 
 def exact_ratios() -> Rows:
     for count, columns, target, repeats in (
-        (10**6, 50, 10, 3),
-        (20_000, 500, 2.5, 3),
-        (100, 10, 1, 300),
+        (10**6, 50, 10, 5),
+        (20_000, 500, 2.5, 10),
+        (100, 10, 1, 2_000),
     ):
         design, targets = rows(count, columns)
         ours = partial(exact_fit, design, targets)
@@ -64,21 +68,17 @@ def exact_ratios() -> Rows:
         work = f"exact fit, N = {count:,}, M = {columns}"
         yield faster(work, "`BayesianRidge`", best(ours, peer, repeats=repeats), target)
         if count == 10**6:
-            yield within("the same", "ΦᵀΦ", best(ours, partial(np.matmul, design.T, design)), 3.5)
+            gram = partial(np.matmul, design.T, design)
+            yield within("the same", "ΦᵀΦ", best(ours, gram, repeats=10), 3.5)
             extra = allocated(ours)
             sizes = [f"{size / 1e6:,.1f} MB" for size in (extra, design.nbytes)]
-            yield [
-                "its extra memory",
-                "the size of Φ",
-                *sizes,
-                f"{extra / design.nbytes:.1%}",
-                "10%",
-            ]
+            share = f"{extra / design.nbytes:.1%}"
+            yield ["its extra memory", "the size of Φ", *sizes, share, "10%"]
 
     data = rows(1_000, 20)
     built = pymc_models.build(Model(*data, **DEFAULTS))
     peer = partial(pm.sample, model=_frozen(built), chains=4, progressbar=False, quiet=True)
-    times = best(partial(exact_fit, *data, **DEFAULTS), peer)
+    times = best(partial(exact_fit, *data, **DEFAULTS), peer, repeats=10)
     yield faster("exact fit, hyperpriors, N = 1,000, M = 20", "a warm `pm.sample`", times, 100)
 
 
@@ -87,52 +87,44 @@ def _frozen(built: pm.Model) -> pm.Model:
     return pm.model.transform.optimization.freeze_dims_and_data(built)
 
 
-def per_effective_draw(model: Model, form: str) -> float:
-    """Seconds in nutpie, warm-up included, for each effective draw of the slowest parameter."""
+def per_effective_draw(model: Model, form: str, runs: int) -> tuple[float, float]:
+    """Seconds, warm-up included, and gradients for each effective draw of the slowest parameter."""
     compiled = nutpie.compile_pymc_model(_frozen(pymc_models.build(model, form)))
     found = []
-    for seed in range(3 if form == "whitened" or model.summary.count < 1_000 else 1):
-        runs = []
-        settings = {
-            "chains": 4,
-            "draws": 1_000,
-            "seed": seed,
-            "progress_bar": False,
-            "save_warmup": False,
-        }
-        elapsed = seconds(lambda: runs.append(nutpie.sample(compiled, **settings)))  # noqa: B023
-        ess = az.ess(runs[0], var_names=["weights", "weight_sd", "noise_sd"])
-        found.append(elapsed / min(float(values.min()) for values in ess.data_vars.values()))
-    return float(np.median(found))
+    for seed in range(runs):
+        start = time.perf_counter()
+        draws = nutpie.sample(compiled, chains=4, seed=seed, progress_bar=False, save_warmup=False)
+        costs = time.perf_counter() - start, float(draws["sample_stats"]["n_steps"].sum())
+        ess = az.ess(draws, var_names=["weights", "weight_sd", "noise_sd"])
+        found.append(np.divide(costs, min(values.min().item() for values in ess.values())))
+    return tuple(np.median(found, axis=0))
 
 
 def sampling_ratios() -> Rows:
-    for count, bumps, target in (25, 9, 10), (10_000, 19, 1_000):
-        design, targets, _ = sine.problem(count, bumps=bumps)
-        model = Model(design, targets, **DEFAULTS)
-        times = [per_effective_draw(model, form) for form in ("whitened", "textbook")]
-        work = f"one effective draw, N = {count:,}, M = {bumps + 1}"
-        yield faster(work, "the textbook form", times, target)
+    for count, bumps, target, runs in (25, 9, 10, 9), (10_000, 19, 1_000, 3):
+        model = Model(*sine.problem(count, bumps=bumps)[:2], **DEFAULTS)
+        costs = [per_effective_draw(model, form, runs) for form in ("whitened", "textbook")]
+        times, (ours, theirs) = np.transpose(costs)
+        work, peer = f"one effective draw, N = {count:,}, M = {bumps + 1}", "the textbook form"
+        yield faster(work, peer, times, target)
+        fewer = f"{theirs / ours:,.1f} times fewer"
+        yield ["its gradients", peer, f"{ours:,.1f}", f"{theirs:,.1f}", fewer, ""]
 
     model = Model(*sine.problem()[:2], **DEFAULTS).frozen()
     sampler = calibration.own_sampler(draws=500, chains=4, form="whitened", sampler="nutpie")
-    ours = [seconds(partial(calibration.simulate, model, sampler, 0, index)) for index in range(21)]
     settings = {"chains": 4, "draws": 500, "tune": 300, "progressbar": False, "quiet": True}
-    theirs = [
-        seconds(
-            simuk.SBC(
-                _frozen(pymc_models.build(model)),
-                num_simulations=count,
-                sample_kwargs=settings,
-                progress_bar=False,
-            ).run_simulations
-        )
-        / count
-        for count in (1, 3)
-    ]
-    yield faster(
-        "one simulation of `calibrate`", "simuk", [float(np.mean(ours[1:])), theirs[1]], 20
-    )
+    built, indices = _frozen(pymc_models.build(model)), itertools.count()
+
+    def ten_of_ours() -> object:
+        return [calibration.simulate(model, sampler, 0, next(indices)) for _ in range(10)]
+
+    def two_of_theirs() -> None:
+        simuk.SBC(
+            built, num_simulations=2, sample_kwargs=settings, progress_bar=False
+        ).run_simulations()
+
+    times = np.divide(best(ten_of_ours, two_of_theirs, repeats=5), [10, 2])
+    yield faster("one simulation of `calibrate`", "simuk", times, 20)
 
 
 def process_ratios() -> Rows:
@@ -146,7 +138,7 @@ def process_ratios() -> Rows:
         for work, ours, peer, theirs, target, repeats in (
             ("`compare` on the demo", ["compare", *given], "Bambi", [BAMBI, bumps], 2.5, 2),
             ("`--help`", ["--help"], "`import numpy`", ["import numpy"], 2, 5),
-            ("`fit` on the demo", ["fit", *given], f"`{imports}`", [imports], 1.5, 5),
+            ("`fit` on the demo", ["fit", *given], f"`{imports}`", [imports], 1.5, 10),
         ):
             pair = (
                 partial(process, BLRCHECK, *ours),
@@ -159,6 +151,10 @@ def ratios() -> Rows:
     yield from itertools.chain(exact_ratios(), sampling_ratios(), process_ratios())
 
 
+def chunked_fit(chunks: list[tuple[np.ndarray, np.ndarray]]) -> object:
+    return fit(Model.from_chunks(chunks)).mean
+
+
 def growth() -> Rows:
     for columns, count in itertools.product([10, 100, 1_000], [10**4, 10**5, 10**6, 10**7]):
         if count * columns > 10**9:
@@ -166,41 +162,28 @@ def growth() -> Rows:
         chunk = rows(min(count, 10**7 // columns), columns)
         chunks = [chunk] * (count // len(chunk[1]))
 
-        def work() -> object:
-            return fit(Model.from_chunks(chunks)).mean  # noqa: B023
-
-        [elapsed] = best(work, repeats=1 if count * columns > 10**7 else 3)
-        peak = allocated(work) if count * columns**2 <= 10**11 else None
+        work = partial(chunked_fit, chunks)
+        [elapsed] = best(work, repeats=1 if count * columns > 10**8 else 3)
         sampling = ""
-        if columns == 10 and count <= 10**6:
-            sample = partial(pymc_models.sample, Model(*chunk, **DEFAULTS))
-            sampling = duration(best(sample, repeats=2)[0])
-        yield [
-            f"{count:,}",
-            f"{columns:,}",
-            duration(elapsed),
-            f"{peak / 1e6:.1f} MB" if peak else "",
-            sampling,
-        ]
+        if columns == 10 and len(chunks) == 1:
+            sampling = duration(*best(partial(pymc_models.sample, Model(*chunk, **DEFAULTS))))
+        memory = f"{allocated(work) / 1e6:.1f} MB"
+        yield [f"{count:,}", f"{columns:,}", duration(elapsed), memory, sampling]
 
 
 def million() -> Rows:
     with tempfile.TemporaryDirectory() as folder:
         path, (design, targets) = Path(folder, "rows.csv"), rows(10**6, 20)
         pd.DataFrame(design).add_prefix("x").assign(y=targets).to_csv(path, index=False)
-        peaks = []
-        elapsed = seconds(
-            lambda: peaks.append(process(BLRCHECK, "compare", path, "--formula", "y ~ 0 + ."))
-        )
-        yield [f"{path.stat().st_size / 1e6:.0f} MB", duration(elapsed), f"{peaks[0] / 1e9:.2f} GB"]
+        start = time.perf_counter()
+        peak = process(BLRCHECK, "compare", path, "--formula", "y ~ 0 + .")
+        elapsed = time.perf_counter() - start
+        yield [f"{path.stat().st_size / 1e6:.0f} MB", duration(elapsed), f"{peak / 1e9:.2f} GB"]
 
 
 TABLES = {
-    million: [
-        "CSV file",
-        "time",
-        "peak memory",
-    ],  # first: a child's peak includes its parent's size
+    # This one is first, because a child's peak memory is at least its parent's size.
+    million: ["CSV file", "time", "peak memory"],
     ratios: ["work", "beside", "ours", "theirs", "ratio", "target"],
     growth: ["N", "M", "exact fit", "its extra memory", "4 × 10,000 draws"],
 }

@@ -25,14 +25,11 @@ def confirm(model: Model, rng: np.random.Generator) -> float:
         for which, scale in model.hyperpriors.items():
             log_sd = np.log(rough[which]) + rng.normal(scale=0.3)
             point[f"{which}_{scale.on}_log__"] = np.array(scale.power * log_sd)
-        weights = reduced.weights(point)
 
         # The map is affine given the scales, so a long step is exact and drowns the rounding.
         step = 2.0**40
-        moved = [
-            reduced.weights(point | {"whitened": point["whitened"] + step * e})
-            for e in np.eye(size)
-        ]
+        corners = point["whitened"] + step * np.eye(size + 1, size)
+        *moved, weights = reduced.weights(point | {"whitened": corners})
         log_jacobian = np.linalg.slogdet((np.array(moved) - weights) / step).logabsdet
         expected = raw.log_density(point | textbook.values_of(model, weights)) + log_jacobian
         gap = abs(float(reduced.log_density(point)) - expected)

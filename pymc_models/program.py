@@ -9,13 +9,16 @@ import numpy as np
 import nutpie
 import pymc as pm
 import pytensor
+import pytensor.tensor as pt
 from pymc.initial_point import make_initial_point_fn
+from pytensor.graph import vectorize_graph
 
 from analytic.spec.model import Model
 from analytic.spec.priors import Flat
 from pymc_models import forms
 
 type Amendment = Callable[[Model, pm.Model], object]
+type Function = Callable[[dict[str, Any]], Any]
 type Shapes = tuple[tuple[str, tuple[int, ...]], ...]
 
 _MOST_KEPT = 32
@@ -62,12 +65,16 @@ class Program:
             return make_initial_point_fn(model=self.built, jitter_rvs=set(self.built.free_RVs))
 
     @cached_property
-    def log_density(self) -> Callable[[dict[str, Any]], Any]:
-        return self._interpreted(self.built.logp())
+    def log_density(self) -> Function:
+        return _interpreted(self.built.logp(), self.built.value_vars)
 
     @cached_property
-    def weights(self) -> Callable[[dict[str, Any]], Any]:
-        return self._interpreted(self.built.replace_rvs_by_values([self.built["weights"]])[0])
+    def weights(self) -> Function:
+        """The whitened form's map, for a point whose "whitened" holds a vector in each row."""
+        [weights] = self.built.replace_rvs_by_values([self.built["weights"]])
+        one, many = self.built.rvs_to_values[self.built["whitened"]], pt.matrix("whitened")
+        inputs = [many if value is one else value for value in self.built.value_vars]
+        return _interpreted(vectorize_graph(weights, {one: many}), inputs)
 
     @cached_property
     def _compiled(self) -> Any:
@@ -75,12 +82,10 @@ class Program:
         with pytensor.config.change_flags(mode="FAST_COMPILE"):
             return nutpie.compile_pymc_model(self.built, var_names=reported(self.built))
 
-    def _interpreted(self, output: Any) -> Callable[[dict[str, Any]], Any]:
-        inputs = self.built.value_vars
-        function = self.built.compile_fn(
-            output, inputs=inputs, mode="FAST_COMPILE", on_unused_input="ignore"
-        )
-        return lambda point: function({value.name: point[value.name] for value in inputs})
+
+def _interpreted(output: Any, inputs: list[Any]) -> Function:
+    function = pytensor.function(inputs, output, mode="FAST_COMPILE", on_unused_input="ignore")
+    return lambda point: function(*(point[value.name] for value in inputs))
 
 
 def load(model: Model, form: str, amend: Amendment | None = None) -> Program:

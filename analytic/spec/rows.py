@@ -97,8 +97,8 @@ def _triangular_factor(rows: Rows) -> Array:
     It runs on blocks that stay in the cache, and so never copies Φ.
     """
     width = rows.design.shape[1] + 1
-    # A small first block stays on one thread; waking BLAS's others can cost far more than the work.
-    head, step = (max(numbers // width, 2 * width) for numbers in (4_096, 16_384))
+    # Small blocks stay on one thread; waking BLAS's others can cost far more than the work.
+    head, step = max(4_096 // width, width), max(16_384 // width, 256)
     first = lapack.dgeqrf(rows[:head].standardised(), lwork=32 * width, overwrite_a=True)[0]
     factor = np.asfortranarray(np.triu(first[:width]))
     panel = min(width, 8 if width < 128 else 16)
