@@ -19,7 +19,7 @@ def blocks(page):
     )
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, cli):
     def run(line):
         program, *arguments = shlex.split(line)

@@ -34,8 +34,9 @@ def described(name, value):
         fields = (
             [f.name for f in dataclasses.fields(value)] if dataclasses.is_dataclass(value) else []
         )
+        rows = "".join(re.findall(rf"^\|[^|]*`{value.__name__}\b.*", API, re.MULTILINE))
         for member in sorted({*fields, *dir(value)}):
-            if not member.startswith("_") and re.search(rf"\.{member}\b", API):
+            if not member.startswith("_") and re.search(rf"\.{member}\b", rows):
                 found = getattr(value, member, None)
                 is_method = inspect.isroutine(found) and not isinstance(
                     found, functools.cached_property

@@ -43,17 +43,18 @@ class Problem:
         return dataclasses.replace(self.reading, sheet=None)
 
     def regressions(self, formulas: Sequence[str]) -> list[Regression]:
-        table = read_table(self.data, self.reading, _words(formulas))
+        table = _read(self.data, self.reading, formulas)
         return [from_formula(formula, table, **self.settings) for formula in formulas]
 
     def new_rows(self, formulas: Sequence[str]) -> Table | None:
-        return read_table(self.at, self.other_files, _words(formulas)) if self.at else None
+        return _read(self.at, self.other_files, formulas) if self.at else None
 
 
-def _words(formulas: Sequence[str]) -> list[str]:
-    """All that could be a column's name, to tell the header from a title above it."""
-    found = re.findall(r"`([^`]+)`|([^\W\d][\w.]*)", " ".join(formulas))
-    return [quoted or bare for quoted, bare in found]
+def _read(path: Path, options: ReadOptions, formulas: Sequence[str]) -> Table:
+    """The formulas are not parsed yet, so all that could be a column's name is taken for one."""
+    found = re.findall(r"(\bC\(\s*)?(?:`([^`]+)`|([^\W\d][\w.]*))", " ".join(formulas))
+    labels = [quoted or bare for wrapped, quoted, bare in found if wrapped]
+    return read_table(path, options, [quoted or bare for _, quoted, bare in found], labels)
 
 
 def parse_aliases(texts: Sequence[str]) -> dict[str, str]:

@@ -43,8 +43,13 @@ def require_file(path: Path) -> Path:
     return path
 
 
-def read_table(path: Path, options: ReadOptions, wanted: Collection[str] = ()) -> Table:
-    """Read CSV, TSV, Parquet or .xlsx; "-" is standard input. `wanted` helps to find the header."""
+def read_table(
+    path: Path, options: ReadOptions, wanted: Collection[str] = (), labels: Collection[str] = ()
+) -> Table:
+    """Read CSV, TSV, Parquet or .xlsx; "-" is standard input.
+
+    `wanted` helps to find the header. The columns in `labels` keep their spelling, 01 apart from 1.
+    """
     piped = str(path) == "-"
     source = "standard input" if piped else str(path)
     raw = sys.stdin.buffer.read() if piped else require_file(path).read_bytes()
@@ -57,7 +62,7 @@ def read_table(path: Path, options: ReadOptions, wanted: Collection[str] = ()) -
             return _read_workbook(raw, source, options, folded)
         if options.sheet is not None:
             raise InputError(f"A sheet was named, but {source} is not an .xlsx workbook.")
-        return _read_text(raw, source, options, folded)
+        return _read_text(raw, source, options, folded, {name.casefold() for name in labels})
     except InputError:
         raise
     except (ValueError, LookupError, OSError, csv.Error, zipfile.BadZipFile) as error:
@@ -68,7 +73,9 @@ def read_table(path: Path, options: ReadOptions, wanted: Collection[str] = ()) -
         ) from error
 
 
-def _read_text(raw: bytes, source: str, options: ReadOptions, wanted: set[str]) -> Table:
+def _read_text(
+    raw: bytes, source: str, options: ReadOptions, wanted: set[str], labels: set[str]
+) -> Table:
     # A byte-order mark decides; otherwise the first of these that can decode the file.
     likely = ["utf-8", "windows-1252"]
     encoding = options.encoding or UnicodeDammit(raw, user_encodings=likely).original_encoding
@@ -81,13 +88,15 @@ def _read_text(raw: bytes, source: str, options: ReadOptions, wanted: set[str]) 
     # Cells keep their spelling, unless the file is large and pandas' own reading is safe.
     is_large = len(raw) > _LARGE_FILE
     is_plain = separator != ";" and options.decimal != "," and not options.date_format
+    places = [place for place, name in enumerate(head[header]) if name.casefold() in labels]
+    spelt = {place + shift: str for place in places for shift in (0, 1)}  # row names shift them
     body = pd.read_csv(
         io.BytesIO(raw),
         encoding=encoding,
         sep=separator,
         skiprows=header + 1,
         names=range(max(map(len, head[header:]))),
-        dtype=None if is_large and is_plain else str,
+        dtype=spelt if is_large and is_plain else str,
         keep_default_na=False,
         na_values=[""],
         skip_blank_lines=False,

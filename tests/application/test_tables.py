@@ -62,6 +62,18 @@ def test_large_files_are_read_alike(fit, form, monkeypatch):
     assert fit(SAVED[form]).json == expected
 
 
+@pytest.mark.parametrize("row_names", [False, True])
+def test_categories_keep_their_spelling_in_a_large_file(cli, monkeypatch, row_names):
+    monkeypatch.setattr("comparisons.reading.table_files._LARGE_FILE", 0)
+    rows = ["1.1,1", "1.10,2", "1.1,3", "1.10,5"]
+    rows = [f'"{number}",{row}' for number, row in enumerate(rows)] if row_names else rows
+    Path("data.csv").write_text("\n".join(["release,y", *rows]))
+    model = "--formula", "y ~ 0 + C(release)", "--prior", "*=Flat", "--noise-sd", 1
+    assert cli("fit", "data.csv", *model, "--json").json["weights"]["mean"] == pytest.approx(
+        [2, 3.5]
+    )
+
+
 def test_workbooks(fit, cli):
     with pd.ExcelWriter("book.xlsx") as book:
         (2 * FRAME).to_excel(book, sheet_name="Old", index=False)
