@@ -66,8 +66,8 @@ def predictive_rows(run: "Run", found: "Predictive", most: int) -> list[list[str
             [
                 f"{places[i]:.6g}" if abs(places[i]) > 99 else f"{places[i]:.3g}",
                 *means,
-                f"{found.s2[i]:#.4g}",
-                f"{found.sampled_var[i]:#.4g}",
+                digits(found.s2[i]),
+                digits(found.sampled_var[i]),
             ]
         )
     return rows
@@ -76,7 +76,12 @@ def predictive_rows(run: "Run", found: "Predictive", most: int) -> list[list[str
 def beside(value: float, sd: float) -> str:
     """A value with enough digits to show a hundredth of its sd."""
     ratio = abs(value) / sd if sd > 0 else 0
-    return f"{value:#.{int(np.clip(np.log10(ratio) + 3, 4, 15)) if 0 < ratio < np.inf else 4}g}"
+    return digits(value, int(np.clip(np.log10(ratio) + 3, 4, 15)) if 0 < ratio < np.inf else 4)
+
+
+def digits(value: float, count: int = 4) -> str:
+    """Significant digits, trailing zeros among them."""
+    return f"{value:#.{count}g}".removesuffix(".")
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:

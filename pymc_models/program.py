@@ -49,6 +49,8 @@ class Program:
             forms.FORMS[form].declare(model, given)
             if amend:
                 amend(model, self.built)
+        free = model.hyperpriors if form == "whitened" else {}
+        self.starts = {f"{which}_{s.on}": pytensor.shared(1.0) for which, s in free.items()}
         self._steps: dict[float, pm.NUTS] = {}
 
     def for_nutpie(self) -> Any:
@@ -62,11 +64,21 @@ class Program:
     @cached_property
     def starting_point(self) -> Any:
         with pytensor.config.change_flags(mode="FAST_COMPILE"):
-            return make_initial_point_fn(model=self.built, jitter_rvs=set(self.built.free_RVs))
+            return make_initial_point_fn(
+                model=self.built, overrides={**self.starts}, jitter_rvs=set(self.built.free_RVs)
+            )
 
     @cached_property
     def log_density(self) -> Function:
         return _interpreted(self.built.logp(), self.built.value_vars)
+
+    @cached_property
+    def log_densities(self) -> Function:
+        """The whitened form's density, for a point that holds a vector of each free scale."""
+        scales = (self.built.rvs_to_values[self.built[name]] for name in self.starts)
+        many = {one: pt.vector(one.name) for one in scales}
+        inputs = [many.get(value, value) for value in self.built.value_vars]
+        return _interpreted(vectorize_graph(self.built.logp(), many), inputs)
 
     @cached_property
     def weights(self) -> Function:
@@ -80,7 +92,9 @@ class Program:
     def _compiled(self) -> Any:
         # nutpie names its own mode for the density. This spares its helpers, which run once.
         with pytensor.config.change_flags(mode="FAST_COMPILE"):
-            return nutpie.compile_pymc_model(self.built, var_names=reported(self.built))
+            return nutpie.compile_pymc_model(
+                self.built, initial_points={**self.starts}, var_names=reported(self.built)
+            )
 
 
 def _interpreted(output: Any, inputs: list[Any]) -> Function:

@@ -16,7 +16,7 @@ from analytic.spec.arrays import as_count, as_row_sd
 from analytic.spec.errors import InputError, suggest
 from analytic.spec.model import Model
 from analytic.spec.scales import Fixed
-from pymc_models import density_check, forms, predictive, program
+from pymc_models import density_check, forms, predictive, program, starts
 
 # nutpie's names for the statistics that PyMC and ArviZ call otherwise.
 _RENAMED = {"depth": "tree_depth", "maxdepth_reached": "reached_max_treedepth", "logp": "lp"}
@@ -97,6 +97,8 @@ def run(
         if form == "whitened":
             density_check.confirm(model, rng)
         loaded = program.load(model, form, amend)
+        if loaded.starts:
+            starts.move_to_peak(loaded, model)
         raw = _SAMPLERS[settings.sampler](loaded, settings, int(rng.integers(2**31)))
     tree = package(model, raw, program.reported(loaded.built), at, at_row_sd, rng)
     tree.attrs |= {"form": form, "sampler": settings.sampler}

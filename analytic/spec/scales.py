@@ -17,7 +17,7 @@ class Estimate:
     """Choose the scale that maximises the evidence. Leaving a scale out means this."""
 
     def __str__(self) -> str:
-        return "estimated"
+        return "sd estimated"
 
 
 @dataclass(frozen=True)

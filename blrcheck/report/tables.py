@@ -9,7 +9,7 @@ from comparisons.diagnostics import Health
 from comparisons.judge.results import Comparison
 from comparisons.records import Predictive, Sensitivity
 from comparisons.run import Run
-from comparisons.summary import beside
+from comparisons.summary import beside, digits
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def chains(health: Health, title: str) -> Table:
         [
             r.name,
             beside(r.mean, r.sd),
-            f"{r.sd:#.3g}",
+            digits(r.sd, 3),
             beside(r.lower, r.sd),
             beside(r.upper, r.sd),
             f"{r.ess_bulk:,.0f}",
@@ -99,8 +99,8 @@ def moments(test: Comparison) -> Table:
             _or_none(r.exact_mean, beside(r.exact_mean, r.exact_sd)),
             beside(r.sampled_mean, r.sampled_sd),
             f"{r.mcse_mean:.2g}",
-            _or_none(r.exact_sd, f"{r.exact_sd:#.4g}"),
-            f"{r.sampled_sd:#.4g}",
+            _or_none(r.exact_sd, digits(r.exact_sd)),
+            digits(r.sampled_sd),
             f"{r.mcse_sd:.2g}",
         ]
         for r in rows

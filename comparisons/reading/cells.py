@@ -14,6 +14,7 @@ _TIME = r"(?:[ T,]+\d{1,2}:\d\d.*)?"
 _YEAR_FIRST = rf"\d{{4}}(?:[-/.]\d\d?[-/.]\d\d?|-(?:0[1-9]|1[0-2])){_TIME}"
 _YEAR_LAST = rf"\d\d?[-/.]\d\d?[-/.]\d{{4}}{_TIME}"
 _SHORT_YEAR = rf"\d\d?[-/. ](?:\d\d?|{_MONTH})[-/. ]\d\d{_TIME}"
+_COMPACT = r"(?:1[89]|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
 _NAMED_MONTH = rf"(?:\d\d?\w*\.?[- ]{_MONTH}|{_MONTH} \d\d?\w*|{_MONTH}),?[- ]\d{{4}}{_TIME}"
 
 
@@ -113,6 +114,14 @@ def date_cells(text: pd.Series, spelling: Spelling) -> pd.Series:
         if stated.notna().any() and (exact or not numeric_cells(text).any()):
             return stated.notna()
     return text.str.fullmatch("|".join([_YEAR_FIRST, _YEAR_LAST, _SHORT_YEAR, _NAMED_MONTH]))
+
+
+def could_be_compact_dates(column: pd.Series) -> bool:
+    """Whether every cell is like 19580329. The first cells spare most columns the full test."""
+    parts = column.dropna().head(10), column
+    return not parts[0].empty and all(
+        as_text(part).dropna().str.fullmatch(_COMPACT).all() for part in parts
+    )
 
 
 def to_days(column: pd.Series, spelling: Spelling) -> pd.Series:

@@ -71,6 +71,11 @@ class Table:
     def numbers(self, name: str) -> pd.Series:
         """The column as floats, NaN where missing. Dates become days, and true becomes 1."""
         column = self._column(name)
+        if not self._spelling.date_format and cells.could_be_compact_dates(column):
+            self._note(
+                f"Column {name!r} was read as plain numbers. If it holds dates, such as "
+                f"{cells.as_text(column.dropna().head(1)).item()}, give --date-format %Y%m%d."
+            )
         if cells.is_numeric(column):
             return column.astype(float)
         text = cells.as_text(column)

@@ -134,6 +134,13 @@ def test_numbers_and_dates_that_are_settled(fit, content, options, values):
     assert ("days since 1970" in " ".join(result.json["notes"])) == ("70" in content)
 
 
+@pytest.mark.parametrize(("second", "is_noted"), [("19700201", True), ("19701301", False)])
+def test_numbers_that_could_all_be_dates_stay_numbers_with_a_note(fit, second, is_noted):
+    result = read(fit, column("19700103", second))
+    assert result.json["predictive"]["mean"] == pytest.approx([19700103, int(second)])
+    assert ("--date-format %Y%m%d" in " ".join(result.json["notes"])) == is_noted
+
+
 @pytest.mark.parametrize(
     ("content", "causes"),
     [

@@ -93,6 +93,18 @@ def test_new_data_reuses_the_compiled_model():
     )
 
 
+@pytest.mark.parametrize("sampler", ["nutpie", "pymc"])
+def test_chains_do_not_start_in_a_minor_mode(sampler):
+    """One column in large units sets the default prior's scale far below the groups' effects."""
+    rng = np.random.default_rng(0)
+    groups, large = np.repeat(np.eye(10), 40, axis=0), rng.normal(scale=1e4, size=400)
+    targets = groups @ rng.normal(scale=100, size=10) + rng.normal(scale=50, size=400)
+    model = Model(np.column_stack([large, groups]), targets, **DEFAULTS)
+    draws = pymc_models.sample(model, draws=100, tune=200, sampler=sampler)
+    medians = draws["posterior"]["weight_sd"].median("draw").to_numpy()
+    assert medians == pytest.approx(fit(model).weight_sd, rel=0.3)
+
+
 def test_the_check_can_fail():
     exact = fit(FIXED)
     doubled = Model(DESIGN, TARGETS, weight_sd=0.6, noise_precision=2 * exact.noise_precision)
