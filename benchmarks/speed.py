@@ -38,16 +38,14 @@ bambi.Model("t ~ " + " + ".join(data.columns[:-1]), data).fit(
 
 def faster(work: str, peer: str, times: list[float], target: float) -> list[str]:
     ratio = times[1] / times[0]
-    found = (
-        f"{ratio:,.{2 if ratio < 10 else 1 if ratio < 100 else 0}f} times faster"
-        + " (a miss)" * (ratio < target)
-    )
+    decimals = 2 if ratio < 10 else 1 if ratio < 100 else 0
+    found = f"{ratio:,.{decimals}f} times faster" + (" (a miss)" if ratio < target else "")
     return [work, peer, *map(duration, times), found, f"{target:,g}"]
 
 
 def within(work: str, peer: str, times: list[float], target: float) -> list[str]:
     ratio = times[0] / times[1]
-    found = f"{ratio:.2f} times as long" + " (a miss)" * (ratio > target)
+    found = f"{ratio:.2f} times as long" + (" (a miss)" if ratio > target else "")
     return [work, peer, *map(duration, times), found, f"{target:g}"]
 
 
