@@ -9,9 +9,11 @@ import jupytext
 import nbformat
 from nbclient import NotebookClient
 from nbconvert import HTMLExporter
+from traitlets.config import Config
 
 HERE = Path(__file__).parent
 OUT = HERE.parent / "out" / "lessons"
+NO_PORTS = Config({"KernelManager": {"transport": "ipc"}})
 # No scripts and no outside requests, unlike nbconvert's full templates.
 PAGE = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><title>{title}</title>
@@ -44,7 +46,7 @@ def main(wanted: list[str]) -> None:
         if wanted and lesson.name[0] not in wanted:
             continue
         start, notebook = time.perf_counter(), jupytext.read(lesson)
-        NotebookClient(notebook, timeout=600, kernel_name="python3").execute()
+        NotebookClient(notebook, timeout=600, kernel_name="python3", config=NO_PORTS).execute()
         for output in (output for cell in notebook.cells for output in cell.get("outputs", [])):
             shown = output.get("data", {})
             if shown.get("text/plain", "").startswith("<Figure") and "image/png" not in shown:

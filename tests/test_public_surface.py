@@ -10,7 +10,11 @@ import analytic
 import blrcheck
 import comparisons
 import pymc_models
+from analytic.evidence import Maximum
+from analytic.iteration import Step
+from analytic.ranking import Standing
 from blrcheck.cli.commands import blrcheck as commands
+from comparisons.judge.results import Check, Diagnosis
 
 PINNED = Path(__file__).with_name("public_surface.txt")
 API = (Path(__file__).parent.parent / "docs" / "api.md").read_text("utf-8")
@@ -48,6 +52,8 @@ def surface():
     for module in (analytic, pymc_models, pymc_models.faults, comparisons, blrcheck):
         for name in sorted(module.__all__):
             yield from described(f"{module.__name__}.{name}", getattr(module, name))
+    for record in (Maximum, Step, Standing, Check, Diagnosis):
+        yield from described(f"record {record.__name__}", record)
     for name, command in commands.commands.items():
         for parameter in command.params:
             default = (
