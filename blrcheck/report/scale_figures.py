@@ -21,6 +21,13 @@ def _free(surface: Surface) -> tuple[list[int], list[np.ndarray]]:
     return free, [nodes[index] for index in free]
 
 
+def _view(nodes: np.ndarray, draws: np.ndarray) -> tuple[float, float]:
+    """The exact posterior's range, widened so that draws which miss it are seen."""
+    finite = draws[np.isfinite(draws)]
+    ends = np.append(nodes, np.quantile(finite, [0.01, 0.99]) if finite.size else [])
+    return ends.min(), ends.max()
+
+
 def _mark_maxima(panel: Any, found: Hyperparameters, columns: list[int]) -> None:
     """A limit is drawn as an arrow at the edge. What lies out of view is left out."""
     view = np.array([panel.get_xlim(), panel.get_ylim()])
@@ -30,7 +37,8 @@ def _mark_maxima(panel: Any, found: Hyperparameters, columns: list[int]) -> None
         point = np.where(limit, view[:, 1], point)
         if ((view[:, 0] <= point) & (point <= view[:, 1])).all():
             marker = ">" if limit[0] else "^" if limit[1] else "D" if place else "*"
-            name = ("lower maximum" if place else "highest") + " (a limit)" * bool(limit.any())
+            name = "lower maximum" if place else "highest evidence"
+            name += " (a limit)" if limit.any() else ""
             panel.plot(
                 *point, marker, color="white" if place else ORANGE, markeredgecolor=BLACK,
                 markersize=15 if marker == "*" else 9, label=name, clip_on=False, zorder=5,
@@ -101,20 +109,23 @@ def hyperposterior(run: Run) -> Drawing:
         [("weight_sd", "noise_sd")[i] for i in free],
     )
     draws = [-2 * np.log(posterior[name].to_numpy().ravel()) for name in names if name in posterior]
+    if len(draws) < len(free):
+        draws = [np.empty(0) for _ in free]
+    views = list(map(_view, nodes, draws))
     figure, [panel] = panels(1, height=3.3)
     if len(free) == 2:
         ordered = np.sort(density.ravel())
         levels = np.interp([0.01, 0.1, 0.5], np.cumsum(ordered) / ordered.sum(), ordered)
-        if len(draws) == 2:
+        if draws[0].size:
             thinned = (values[:: len(values) // 2000 + 1] for values in draws)
             panel.plot(*thinned, ".", color=SKY, markersize=3, label="draws", zorder=1)
         panel.contour(*nodes, density.T, levels, colors=BLACK, linewidths=1)
         panel.plot([], [], color=BLACK, linewidth=1, label="exact 50, 90 and 99% regions")
-        panel.set(xlim=nodes[0][[0, -1]], ylim=nodes[1][[0, -1]], ylabel=_AXES[1])
+        panel.set(xlim=views[0], ylim=views[1], ylabel=_AXES[1])
         _mark_maxima(panel, found, free)
     else:
-        if draws:
-            counts, edges = np.histogram(draws[0], 40, (nodes[0][0], nodes[0][-1]))
+        if draws[0].size:
+            counts, edges = np.histogram(draws[0], 40, views[0])
             panel.stairs(
                 counts / len(draws[0]) / np.diff(edges), edges, fill=True, color=SKY, label="draws"
             )

@@ -44,7 +44,8 @@ def hyperparameters(estimated: Posterior | None, full: Posterior) -> Hyperparame
         bulk = np.log(full.scale_marginal(f"{which}_precision").ppf([0.0005, 0.9995]))
         marks = np.append(bulk, peaks[np.isfinite(peaks[:, index]), index])
         marks = np.append(marks, [0.0] if np.abs(marks).min() < _NEAR else [])
-        near.append(np.linspace(bulk[0], bulk[1], _NODES))
+        margin = np.ptp(bulk) / 10  # a joint 99% region can reach past these quantiles
+        near.append(np.linspace(bulk[0] - margin, bulk[1] + margin, _NODES))
         wide.append(np.linspace(marks.min() - 1, marks.max() + 1, _NODES))
 
     paths = {}
