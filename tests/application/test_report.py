@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 
 import blrcheck
 import comparisons
-from analytic import InputError
+from analytic import HalfNormal, InputError
 from blrcheck.io import run_folder
 from blrcheck.report import catalogue
 from tests.cases import gaussian_draws
@@ -85,6 +85,17 @@ def test_a_figure_alone_keeps_names_as_text(folders):
     assert "Verdict: pass" in run._repr_html_()
     with pytest.raises(InputError, match="given as numbers"):
         blrcheck.figure(run, "evidence")
+
+
+def test_draws_that_miss_the_hyperposterior_stay_in_view():
+    rng = np.random.default_rng(0)
+    table = {"x": rng.normal(size=30), "y": rng.normal(size=30)}
+    scales = {"weight_sd": HalfNormal(1), "noise_sd": HalfNormal(1)}
+    draws = {name: rng.lognormal(5, 0.1, (4, 500)) for name in scales}
+    run = blrcheck.from_formula("y ~ x", table, **scales).examine(draws, only=list(scales))
+    [panel] = blrcheck.figure(run, "hyperposterior").axes
+    assert run.verdict == "fail"
+    assert max(panel.get_xlim()[0], panel.get_ylim()[0]) < -10  # their log precisions' median
 
 
 def test_a_run_comes_back_as_it_was_stored(folders):
