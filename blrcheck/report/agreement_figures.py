@@ -104,7 +104,6 @@ def convergence(run: Run) -> Drawing:
     margins = subjects.exhibit(run, "margins")
     figure, [panel] = panels(1, height=2.7)
     counts = np.array(margins[0].draws)
-    worst = max(margins, key=lambda margin: abs(margin.errors[-1]))
     for margin in margins:
         panel.loglog(
             counts,
@@ -120,11 +119,18 @@ def convergence(run: Run) -> Drawing:
     panel.loglog(counts, expected, "--", color=BLACK, label="Monte Carlo error alone")
     panel.set(xlabel="draws", ylabel="error of the mean, in sds", ylim=(expected[-1] / 20, None))
     legend(figure)
-    advice = (
-        f"It has stopped falling, most of all for {worst.name}: more draws will not cure that."
-        if typical[-1] > 3 * expected[-1]
-        else "No bias shows at this precision; four times the draws would halve the error."
-    )
+    # These quantities were chosen for their errors, so only the judge's bounds can speak of bias.
+    shown = {margin.name for margin in margins}
+    differing = run.featured.differing if run.featured else ()
+    biased = [c for c in differing if c.statistic == "mean" and c.quantity in shown]
+    if biased:
+        worst = max(biased, key=lambda check: check.severity)
+        advice = f"That is bias, most of all in {worst.quantity}: more draws will not cure it."
+    else:
+        advice = (
+            "Some excess is expected, since these quantities checked worst. No mean is past its "
+            "bound, and four times the draws would halve a chance error."
+        )
     return Drawing(
         figure,
         f"With all {counts[-1]:,.0f} draws the means' error is {typical[-1]:.2g} sd, where chance "

@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import arviz as az
@@ -14,7 +15,7 @@ import blrcheck
 import comparisons
 from analytic import HalfNormal, InputError
 from blrcheck.io import run_folder
-from blrcheck.report import catalogue
+from blrcheck.report import agreement_figures, catalogue
 from tests.cases import gaussian_draws
 
 STORED = Path(__file__).parent / "run_format_1"
@@ -96,6 +97,15 @@ def test_draws_that_miss_the_hyperposterior_stay_in_view():
     [panel] = blrcheck.figure(run, "hyperposterior").axes
     assert run.verdict == "fail"
     assert max(panel.get_xlim()[0], panel.get_ylim()[0]) < -10  # their log precisions' median
+
+
+def test_bias_is_claimed_only_where_the_judge_found_it(folders):
+    passed, failed = (blrcheck.read_run(folders / verdict) for verdict in ("pass", "fail"))
+    # The worst of hundreds of correct means can be this far out.
+    unlucky = [replace(m, errors=(3.3 * m.mcse,) * len(m.errors)) for m in passed.exhibits.margins]
+    passed = replace(passed, exhibits=replace(passed.exhibits, margins=tuple(unlucky)))
+    said = [agreement_figures.convergence(run).sentence for run in (passed, failed)]
+    assert ["more draws will not cure" in sentence for sentence in said] == [False, True]
 
 
 def test_a_run_comes_back_as_it_was_stored(folders):
