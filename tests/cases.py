@@ -92,6 +92,6 @@ def gaussian_draws(model, shape=(4, 1000), seed=0):
 def agrees(verdict_of_seed):
     """Whether a correct sampler passes: at once or, after a chance alarm, in both of two more runs.
 
-    nutpie's draws differ between machines, so one run alone would make a test fail once in 400.
+    nutpie's draws differ between machines, so one run alone would make a test fail now and then.
     """
     return verdict_of_seed(0) == "pass" or verdict_of_seed(1) == verdict_of_seed(2) == "pass"
