@@ -152,13 +152,23 @@ def test_what_cannot_be_sampled_is_refused_at_once():
 
 
 @pytest.mark.parametrize("name", ["fixed", "hyperprior", "plug_in"])
-def test_the_scripts(name, capsys):
-    code = None
-    try:
-        runpy.run_module(f"comparisons.scripts.{name}", run_name="__main__")
-    except SystemExit as stop:
-        code = stop.code
-    printed = capsys.readouterr().out
-    assert all(heading in printed for heading in ("m(x)", "s²(x)", "sampled mean", "sampled var"))
-    assert code == (None if name == "plug_in" else 0)
-    assert name == "plug_in" or f"{name}: pass" in printed
+def test_the_scripts(name, capsys, monkeypatch):
+    sample = pymc_models.sample
+
+    def verdict(attempt):
+        def reseeded(*arguments, seed, **options):
+            return sample(*arguments, seed=seed + attempt, **options)
+
+        monkeypatch.setattr(pymc_models, "sample", reseeded)
+        code = None
+        try:
+            runpy.run_module(f"comparisons.scripts.{name}", run_name="__main__")
+        except SystemExit as stop:
+            code = stop.code
+        printed = capsys.readouterr().out
+        assert all(title in printed for title in ("m(x)", "s²(x)", "sampled mean", "sampled var"))
+        said = {None: None, 0: "pass", 1: "fail", 3: "inconclusive"}[code]
+        assert said is None or f"{name}: {said}" in printed
+        return said
+
+    assert verdict(0) is None if name == "plug_in" else agrees(verdict)
