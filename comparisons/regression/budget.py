@@ -19,6 +19,9 @@ from pymc_models import sampling
 _LOOKS = 3
 _MOST_NUMBERS = 60_000_000  # more draws are not taken unasked past about 0.5 GB
 _CAUTIOUS_ACCEPT = 0.99
+# Spare draws cover the next look's stricter bound and the scatter of the ESS. The last look gets
+# more of them, as a near miss there cannot be made up.
+_MARGIN, _LAST_MARGIN = 1.35, 2.0
 
 
 @dataclass(frozen=True)
@@ -61,26 +64,28 @@ def sample_and_judge(
         result = check_sample(
             sample, exact, budget.tolerance, seed=seed, false_alarm=false_alarm / 2**look
         )
-        following = _next_settings(settings, result, most)
+        margin = _LAST_MARGIN if look + 1 == _LOOKS else _MARGIN
+        following = _next_settings(settings, result, most, margin)
         if result.verdict != "inconclusive" or following == settings or look == _LOOKS:
             break
         if following.target_accept != settings.target_accept:
             notes.append(
-                f"{result.name}: a run had {result.health.divergences} divergences, so it was "
-                f"run again with target_accept = {following.target_accept}."
+                f"{result.name}: {result.health.divergences:,} of a run's transitions diverged, so "
+                f"it was run again with target_accept = {following.target_accept}."
             )
         settings = following
     result = dataclasses.replace(result, form=tree.attrs["form"])
     return Tested(exact, result, tree, sample, tuple(notes))
 
 
-def _next_settings(settings: sampling.Settings, result: Comparison, most: int) -> sampling.Settings:
+def _next_settings(
+    settings: sampling.Settings, result: Comparison, most: int, margin: float
+) -> sampling.Settings:
     if result.health.divergences:
         settings = dataclasses.replace(settings, target_accept=_CAUTIOUS_ACCEPT)
     shortfall = ((result.resolution or math.inf) / result.tolerance) ** 2
     if result.health.problems or shortfall > 1:
-        # The margin covers the next look's stricter bound, and the scatter of the ESS.
-        growth = max(1.35 * shortfall, 4 if result.health.problems else 1)
+        growth = max(margin * shortfall, 4 if result.health.problems else 1)
         wanted = 1000 * math.ceil(min(growth * settings.draws, most) / 1000)
         settings = dataclasses.replace(settings, draws=min(wanted, most))
     return settings

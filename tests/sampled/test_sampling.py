@@ -3,6 +3,7 @@
 Each test of a correct run therefore tolerates what the measured error rate makes likely.
 """
 
+import dataclasses
 import runpy
 
 import numpy as np
@@ -16,6 +17,7 @@ import comparisons
 import pymc_models
 from analytic import InputError, Model, fit
 from benchmarks import trials
+from comparisons.regression import budget
 from pymc_models import density_check, forms, program, whitened
 from tests.cases import DEFAULTS, PRIOR_MIXES, THREE_ROWS, agrees, random_rows, sine
 
@@ -119,6 +121,24 @@ def test_the_check_can_fail():
         == "inconclusive"
     )
     assert comparisons.compare(FIXED, draws=50, max_draws=50).verdict == "inconclusive"
+
+
+def test_the_last_look_has_draws_enough_for_a_less_efficient_run(monkeypatch):
+    real, draws_needed = budget.check_sample, iter([2_000, 4_000, 7_000])
+
+    def ever_less_efficient(sample, exact, tolerance, **options):
+        result = real(sample, exact, tolerance, **options)
+        resolution = tolerance * np.sqrt(next(draws_needed) / result.health.draws)
+        return dataclasses.replace(
+            result,
+            verdict="pass" if resolution <= tolerance else "inconclusive",
+            checks=(dataclasses.replace(result.coarsest, resolution=resolution),),
+            health=dataclasses.replace(result.health, problems=(), divergences=0),
+        )
+
+    monkeypatch.setattr(budget, "check_sample", ever_less_efficient)
+    assert comparisons.compare(FIXED, AT, draws=1_000).verdict == "pass"
+    assert next(draws_needed, None) is None
 
 
 @pytest.mark.parametrize("fault", pymc_models.faults.NAMES)
