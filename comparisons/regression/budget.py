@@ -81,10 +81,11 @@ def sample_and_judge(
 def _next_settings(
     settings: sampling.Settings, result: Comparison, most: int, margin: float
 ) -> sampling.Settings:
-    if result.health.divergences:
+    smaller_steps = result.health.divergences and settings.target_accept != _CAUTIOUS_ACCEPT
+    if smaller_steps:
         settings = dataclasses.replace(settings, target_accept=_CAUTIOUS_ACCEPT)
     shortfall = ((result.resolution or math.inf) / result.tolerance) ** 2
-    if result.health.problems or shortfall > 1:
+    if smaller_steps or result.health.problems or shortfall > 1:
         growth = max(margin * shortfall, 4 if result.health.problems else 1)
         wanted = 1000 * math.ceil(min(growth * settings.draws, most) / 1000)
         settings = dataclasses.replace(settings, draws=min(wanted, most))

@@ -123,22 +123,28 @@ def test_the_check_can_fail():
     assert comparisons.compare(FIXED, draws=50, max_draws=50).verdict == "inconclusive"
 
 
-def test_the_last_look_has_draws_enough_for_a_less_efficient_run(monkeypatch):
-    real, draws_needed = budget.check_sample, iter([2_000, 4_000, 7_000])
+@pytest.mark.parametrize(
+    "looks",
+    [[(2_000, 0), (4_000, 0), (7_000, 0)], [(2_000, 0), (2_900, 1), (3_500, 0)]],
+    ids=["after a near miss", "after a divergence"],
+)
+def test_the_last_look_has_draws_enough_for_a_less_efficient_run(monkeypatch, looks):
+    real, script = budget.check_sample, iter(looks)
 
     def ever_less_efficient(sample, exact, tolerance, **options):
         result = real(sample, exact, tolerance, **options)
-        resolution = tolerance * np.sqrt(next(draws_needed) / result.health.draws)
+        draws_needed, divergences = next(script)
+        resolution = tolerance * np.sqrt(draws_needed / result.health.draws)
         return dataclasses.replace(
             result,
-            verdict="pass" if resolution <= tolerance else "inconclusive",
+            verdict="pass" if resolution <= tolerance and not divergences else "inconclusive",
             checks=(dataclasses.replace(result.coarsest, resolution=resolution),),
-            health=dataclasses.replace(result.health, problems=(), divergences=0),
+            health=dataclasses.replace(result.health, problems=(), divergences=divergences),
         )
 
     monkeypatch.setattr(budget, "check_sample", ever_less_efficient)
     assert comparisons.compare(FIXED, AT, draws=1_000).verdict == "pass"
-    assert next(draws_needed, None) is None
+    assert next(script, None) is None
 
 
 @pytest.mark.parametrize("fault", pymc_models.faults.NAMES)
