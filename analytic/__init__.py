@@ -16,8 +16,11 @@ from analytic.spec.priors import (
     HalfCauchy,
     HalfNormal,
     HalfStudentT,
+    InverseGamma,
+    Jeffreys,
     LogNormal,
     Normal,
+    Uniform,
 )
 from analytic.spec.rows import RowSummary
 from analytic.spec.scales import DefaultPrior, Estimate
@@ -33,6 +36,8 @@ __all__ = [
     "HalfNormal",
     "HalfStudentT",
     "InputError",
+    "InverseGamma",
+    "Jeffreys",
     "LeaveOneOut",
     "LogNormal",
     "Marginal",
@@ -42,6 +47,7 @@ __all__ = [
     "Prediction",
     "Ranking",
     "RowSummary",
+    "Uniform",
     "em",
     "fit",
     "gaussian",

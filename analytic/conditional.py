@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analytic.spec.arrays import Array, blocks
+from analytic.minor import ByNoise, ByPair
+from analytic.spec.arrays import Array, Indices, blocks
 from analytic.spectrum import Spectrum
 
 
@@ -27,30 +28,21 @@ class Conditional:
         self.row_variance = self._signal + self.noise_sd**2
 
     @cached_property
-    def _minor_factor(self) -> Array:
-        """R of the least-squares problem for the minor directions, the major integrated out."""
-        spectrum, size = self.spectrum, self.spectrum.minor.rank
-        rows = len(spectrum.projected)
-        stacked = np.zeros((len(self.weight_sd), rows + size, size + 1))
-        stacked[:, :rows, :size] = self._minor_sd[:, :, None] * spectrum.coupling
-        stacked[:, :rows, size] = spectrum.projected
-        # The last rows weigh most, and Householder QR is accurate when those come first.
-        stacked[:, :rows] = (stacked[:, :rows] / np.sqrt(self.row_variance)[:, :, None])[:, ::-1]
-        stacked[:, rows:, :size] = np.eye(size)
-        return np.linalg.qr(stacked, mode="r")
+    def _minor(self) -> ByPair | ByNoise:
+        if self.spectrum.is_sliced:
+            return ByNoise(self.spectrum, self.weight_sd, self.noise_sd)
+        return ByPair(self.spectrum, self._minor_sd, self.row_variance)
 
-    @cached_property
+    @property
     def minor_root(self) -> Array:
         """A square root of the covariance of the minor coordinates."""
         if not self.spectrum.minor.rank:
             return np.empty((len(self.weight_sd), 0, 0))
-        return self._minor_sd[:, :, None] * np.linalg.inv(self._minor_factor[:, :-1, :-1])
+        return np.asarray(self._minor.axes * self._minor.lengths[:, None, :])
 
     @cached_property
     def _minor_mean(self) -> Array:
-        if not self.spectrum.minor.rank:
-            return np.empty((len(self.weight_sd), 0))
-        return (self.minor_root @ self._minor_factor[:, :-1, -1:])[:, :, 0]
+        return self._minor.mean if self.spectrum.minor.rank else np.empty((len(self.weight_sd), 0))
 
     @cached_property
     def unexplained(self) -> Array:
@@ -68,9 +60,8 @@ class Conditional:
         spectrum, noise_variance = self.spectrum, self.noise_sd[:, 0] ** 2
         log_det = np.log(self.row_variance).sum(1) + spectrum.residual_rows * np.log(noise_variance)
         if spectrum.minor.rank:
-            diagonal = np.diagonal(self._minor_factor, axis1=1, axis2=2)
-            log_det += 2 * np.log(np.abs(diagonal[:, :-1])).sum(1)
-            squares = diagonal[:, -1] ** 2
+            more, squares = self._minor.terms
+            log_det += more
         else:
             squares = (1 / self.row_variance) @ spectrum.projected**2
         return log_det, squares + spectrum.residual_squares / noise_variance
@@ -97,23 +88,48 @@ class Conditional:
         return np.hstack([informed, np.repeat(rest, others, axis=1)])
 
     @cached_property
-    def tie(self) -> Array:
+    def _tie_axes(self) -> Array:
+        """`tie` for lengths of 1. Pairs that share a slice share this too, and cost far less."""
         major, minor = self.spectrum.major.rank, self.spectrum.minor.rank
-        tie = np.zeros((len(self.weight_sd), self.spectrum.columns, minor))
-        if minor:
-            pull = self.spectrum.coupling[:major] @ self.minor_root
-            tie[:, :major] = -self._gain[:, :, None] * pull
-            tie[:, major : major + minor] = self.minor_root
+        axes = self._minor.axes
+        tie = np.zeros((len(axes), self.spectrum.columns, minor))
+        tie[:, :major] = -self._gain[: len(axes), :, None] * (self.spectrum.coupling[:major] @ axes)
+        tie[:, major : major + minor] = axes
         return tie
+
+    @cached_property
+    def tie(self) -> Array:
+        if not self.spectrum.minor.rank:
+            return np.empty((len(self.weight_sd), self.spectrum.columns, 0))
+        return np.asarray(self._tie_axes * self._minor.lengths[:, None, :])
+
+    def average_tie(self, mass: Array) -> Array:
+        """Rows T such that TᵀT is the sum of mass × tie @ tieᵀ over the pairs."""
+        squares = mass[:, None] * self._minor.lengths**2
+        if len(self._tie_axes) == 1:
+            squares = squares.sum(0, keepdims=True)
+        return np.hstack(list(self._tie_axes * np.sqrt(squares)[:, None, :])).T
+
+    def _tied_variance(self, directions: Array | None) -> Array | float:
+        if not self.spectrum.minor.rank:
+            return 0.0
+        axes = self._tie_axes if directions is None else directions @ self._tie_axes
+        return np.asarray((axes**2 @ self._minor.lengths[:, :, None] ** 2)[:, :, 0])
 
     @property
     def variance(self) -> Array:
-        return np.asarray(self.spread**2 + (self.tie**2).sum(2))
+        return np.asarray(self.spread**2 + self._tied_variance(None))
 
     def along(self, directions: Array) -> tuple[Array, Array]:
         """The mean and variance of x @ direction, for each row of `directions`."""
-        variance = self.spread**2 @ directions.T**2 + ((directions @ self.tie) ** 2).sum(2)
+        variance = self.spread**2 @ directions.T**2 + self._tied_variance(directions)
         return self.mean @ directions.T, variance
+
+    def root(self) -> Array:
+        """At the first pair of scales, the matrix that undoes `whiten`: x = mean + root @ white."""
+        root, start = np.diag(self.spread[0]), self.spectrum.major.rank
+        root[:, start : start + self.spectrum.minor.rank] = self.tie[0]
+        return root
 
     def whiten(self, coordinates: Array) -> Array:
         """Map one x for each pair of scales to what is Normal(0, I) if x follows this posterior."""
@@ -150,13 +166,21 @@ def in_blocks(spectrum: Spectrum, count: int) -> list[slice]:
     return blocks(count, spectrum.columns * (1 + spectrum.minor.rank), 500_000)
 
 
+def in_groups(spectrum: Spectrum, noise_sd: Array) -> list[slice] | list[Indices]:
+    """As `in_blocks`, but a sliced spectrum gets the pairs that share a noise sd together."""
+    if not spectrum.is_sliced:
+        return in_blocks(spectrum, len(noise_sd))
+    return [np.flatnonzero(noise_sd == sd) for sd in np.unique(noise_sd)]
+
+
 def log_evidence(spectrum: Spectrum, weight_sd: ArrayLike, noise_sd: ArrayLike) -> Array:
     """log p(t | weight sd, noise sd) (PRML 3.86), broadcast over the scales."""
     weight, noise = np.broadcast_arrays(weight_sd, noise_sd)
     shape, weight, noise = weight.shape, weight.ravel(), noise.ravel()
+    count = len(weight)
+    parts = (
+        blocks(count, 10 * spectrum.columns) if spectrum.is_sliced else in_blocks(spectrum, count)
+    )
     with np.errstate(over="ignore"):
-        parts = [
-            Conditional(spectrum, weight[part], noise[part]).log_evidence
-            for part in in_blocks(spectrum, len(weight))
-        ]
-    return np.concatenate(parts).reshape(shape)
+        heights = [Conditional(spectrum, weight[part], noise[part]).log_evidence for part in parts]
+    return np.concatenate(heights).reshape(shape)

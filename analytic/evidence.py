@@ -120,26 +120,30 @@ def _over_one(spectrum: Spectrum, scales: dict[str, Scale], which: str) -> list[
 
 
 def _over_both(spectrum: Spectrum, scales: dict[str, Scale]) -> list[Maximum]:
-    """Own priors fix a unit, so the ratio is not enough: follow the ridge of the best noise sd."""
+    """Own priors fix a unit, so the ratio is not enough: scan one scale, the other at its best.
+
+    A sliced spectrum pays for each new noise sd, so there the noise is the one scanned.
+    """
+    outer, inner = ("noise", "weight") if spectrum.is_sliced else ("weight", "noise")
     spans = search.log_spans(spectrum, scales)
-    noise_grid = search.scan(spans["noise"], 2 * _STEP)
+    inner_grid = search.scan(spans[inner], 2 * _STEP)
 
-    def surface(log_weight: Array, log_noise: Array) -> Array:
-        return log_evidence(spectrum, np.exp(log_weight), np.exp(log_noise))
+    def surface(log_outer: Array, log_inner: Array) -> Array:
+        sds = {outer: np.exp(log_outer), inner: np.exp(log_inner)}
+        return log_evidence(spectrum, sds["weight"], sds["noise"])
 
-    def height(log_weight: Array) -> Array:
-        return surface(log_weight, search.ridge(surface, log_weight, noise_grid))
+    def height(log_outer: Array) -> Array:
+        return surface(log_outer, search.ridge(surface, log_outer, inner_grid))
 
     found = []
-    for peak in search.peaks(height, search.scan(spans["weight"], _STEP)):
+    for peak in search.peaks(height, search.scan(spans[outer], _STEP)):
         position = np.array([peak.position])
-        noiseless = surface(position, noise_grid[:1])[0] >= peak.height - search.rounding(
-            peak.height
-        )
-        noise_sd = 0.0 if noiseless else math.exp(search.ridge(surface, position, noise_grid)[0])
-        found.append(_maximum(spectrum, peak.height, _sd(peak), noise_sd))
+        at_zero = surface(position, inner_grid[:1])[0] >= peak.height - search.rounding(peak.height)
+        best = 0.0 if at_zero else math.exp(search.ridge(surface, position, inner_grid)[0])
+        sds = {outer: _sd(peak), inner: best}
+        found.append(_maximum(spectrum, peak.height, sds["weight"], sds["noise"]))
     if not found:
-        raise _uninformed("weight")
+        raise _uninformed(outer)
     return found
 
 

@@ -1,5 +1,6 @@
 """Singular values and rank decisions that do not depend on the columns' units."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,7 +40,8 @@ def svd(matrix: Array, norms: Array, rounding: float) -> Svd:
         return Svd(np.eye(rows), np.empty(0), np.eye(columns))
     # SciPy's, like the QR before it: NumPy has its own BLAS threads, which would compete.
     left, values, right = scipy.linalg.svd(matrix, check_finite=False)
-    if values[-1] * _WELL_CONDITIONED > max(values[0], norms.max()):
+    least = norms.min(initial=values[-1], where=norms > 0)  # a wide matrix may hide a tiny column
+    if least * _WELL_CONDITIONED > max(values[0], norms.max()):
         return Svd(left, values, right.T)
 
     units = np.where(norms > 0, norms, 1.0)
@@ -47,16 +49,47 @@ def svd(matrix: Array, norms: Array, rounding: float) -> Svd:
     rank = int((np.abs(np.diag(triangle)) > rounding).sum())
     if rank == 0:
         return Svd(left, np.empty(0), np.eye(columns))
-    # Jacobi's SVD keeps the small values' digits however the columns are scaled (Drmač and
-    # Veselić, 2008). joba=2 asks for that, and jobu=1 for the null space as well.
     kept = triangle[:rank, np.argsort(order)] * units
-    values, right, turn, work, _, failed = scipy.linalg.lapack.dgejsv(
-        kept.T, joba=2, jobu=1, jobv=0, jobr=0, jobt=0, jobp=0
+    right, values, turn = _jacobi(kept.T)
+    left[:, :rank] = left[:, :rank] @ turn
+    return Svd(left, values, _polished(right, turn.T @ kept, values))
+
+
+def graded_svd(matrix: Array) -> Svd:
+    """Decompose a square matrix of full rank, whose columns may differ in size by any factor."""
+    left, values, right = np.linalg.svd(matrix)  # NumPy's, like the products around its calls
+    if values[-1] * _WELL_CONDITIONED > values[0]:
+        return Svd(left, values, right.T)
+    return Svd(*_jacobi(matrix))
+
+
+def _jacobi(matrix: Array) -> tuple[Array, Array, Array]:
+    """Jacobi's SVD keeps the small values' digits however the columns are scaled.
+
+    See Drmač and Veselić (2008). joba=2 asks for that, and jobu=1 for all the left vectors.
+    """
+    values, left, right, work, _, failed = scipy.linalg.lapack.dgejsv(
+        matrix, joba=2, jobu=1, jobv=0, jobr=0, jobt=0, jobp=0
     )
     if failed:
         raise np.linalg.LinAlgError("Jacobi's SVD did not converge.")
-    left[:, :rank] = left[:, :rank] @ turn
-    return Svd(left, values * (work[0] / work[1]), right)
+    return left, values * (work[0] / work[1]), right
+
+
+def _polished(right: Array, turned: Array, values: Array) -> Array:
+    """Make the tiny entries of the right vectors right, beside the size of their own columns.
+
+    They come out to 1e-16 absolutely, and a column of size 1e16 multiplies that. So take from each
+    vector what still leaks into a far larger singular value, and then restore orthogonality.
+    """
+    rank, size = turned.shape
+    far_smaller = np.append(values, np.zeros(size - rank)) < values[:, None] / _WELL_CONDITIONED
+    norms = np.linalg.norm(turned, axis=0)
+    passes = math.ceil(math.log10(values[0] / min(values[-1], norms[norms > 0].min())) / 12)
+    for _ in range(passes):
+        right = right - right[:, :rank] @ (far_smaller * (turned @ right) / values[:, None])
+        right[:, :rank] -= right @ (far_smaller * (right[:, :rank].T @ right)).T
+    return right
 
 
 def dependent_columns(matrix: Array, rounding: float) -> Indices:

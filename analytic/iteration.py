@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 
 from analytic.conditional import Conditional
-from analytic.spec.arrays import as_count, as_number
+from analytic.spec.arrays import as_count, as_floats, as_number
 from analytic.spec.errors import InputError
-from analytic.spec.model import Model
+from analytic.spec.model import Model, as_model
 from analytic.spec.scales import Fixed
 from analytic.spectrum import Spectrum
 
@@ -50,7 +50,9 @@ def em(
     MacKay's fixed-point equations hold to `tolerance`. A small step would not show that, since EM
     also crawls across plateaus.
     """
+    model = as_model(model, "em")
     alpha, beta = _start(model, start, method)
+    tolerance = as_number(tolerance, "The tolerance", positive=False)
     as_count(max_iterations, "max_iterations", least=0)
     spectrum = Spectrum(model)
     rows, shared, is_shared = spectrum.count, spectrum.shared_count, spectrum.is_shared
@@ -94,11 +96,11 @@ def em(
 
 
 def _start(model: Model, start: tuple[float, float], method: str) -> tuple[float, float]:
-    if method not in ("em", "mackay"):
+    if not isinstance(method, str) or method not in ("em", "mackay"):
         raise InputError(f"The method must be 'em' or 'mackay', not {method!r}.")
     for which in model.hyperpriors:
         raise InputError(f"EM estimates scales, but the {which} scale has a hyperprior. Remove it.")
-    if np.shape(start) != (2,):
+    if as_floats(start, "start").shape != (2,):
         raise InputError(f"start must be (weight precision, noise precision), not {start!r}.")
     alpha, beta = (
         scale.sd**-2

@@ -8,7 +8,7 @@ import scipy
 from numpy.typing import ArrayLike
 
 from analytic.conditional import Conditional, in_blocks
-from analytic.posterior import Posterior, fit
+from analytic.posterior import Posterior, as_posterior, fit
 from analytic.quadrature import Mixture
 from analytic.spec.arrays import Array, blocks, read_only
 from analytic.spec.errors import InputError
@@ -37,17 +37,19 @@ class LeaveOneOut:
         return f"LeaveOneOut({len(self.pit):,} rows, elpd={self.elpd:.6g}, se={self.se:.3g})"
 
 
-def leave_one_out(exact: Posterior, rows: ArrayLike | None = None) -> LeaveOneOut:
+def leave_one_out(exact: Posterior | Model, rows: ArrayLike | None = None) -> LeaveOneOut:
     """Leave out each row in turn, or only those at the positions `rows`.
 
     Integrated scales are integrated again without the row. Estimated scales and default
     hyperpriors keep the values that all the rows gave.
     """
+    exact = as_posterior(exact, "leave_one_out")
     model, mixture = exact.model.with_scales(**exact._scales), exact._mixture
     data, summary = model.rows, model.summary
-    chosen = np.arange(len(data))[slice(None) if rows is None else np.atleast_1d(np.asarray(rows))]
+    chosen = _positions(rows, len(data))
     basis, factor = scipy.linalg.qr(data.standardised(), mode="economic", overwrite_a=True)
-    spectrum = Spectrum(model.with_rows(RowSummary(factor, summary.count, summary.log_row_sd)))
+    refactored = model.with_rows(RowSummary(factor, summary.count, summary.log_row_sd))
+    spectrum = Spectrum(refactored, for_search=len(mixture.mass) > 1)
 
     log_density, pit = np.empty((2, len(chosen)))
     doubtful = np.zeros(len(chosen), dtype=bool)
@@ -58,6 +60,13 @@ def leave_one_out(exact: Posterior, rows: ArrayLike | None = None) -> LeaveOneOu
     for index in np.flatnonzero(doubtful):
         log_density[index], pit[index] = _refit(model, chosen[index], mixture.log_evidence)
     return LeaveOneOut(read_only(log_density), read_only(pit))
+
+
+def _positions(rows: ArrayLike | None, count: int) -> np.ndarray:
+    try:
+        return np.arange(count)[slice(None) if rows is None else np.ravel(rows)]
+    except (IndexError, ValueError) as error:
+        raise InputError(f"rows must be positions among the {count:,} rows: {error}.") from error
 
 
 def _given_scales(spectrum: Spectrum, mixture: Mixture, basis: Array) -> tuple[Array, Array]:

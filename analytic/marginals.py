@@ -105,21 +105,41 @@ class ScaleMarginal(Marginal):
     has_moment: Callable[[float], bool]
 
     def pdf(self, x: ArrayLike) -> Array:
-        values = np.asarray(x, dtype=float)
-        slope = self.axis.stretch.slope(self._log_sd(values)) / abs(self.power * self.axis.step)
-        density = np.maximum(self._series(values, np.sinc), 0) * slope
-        return np.asarray(density / np.where(values > 0, values, np.inf))
+        values, axis = np.asarray(x, dtype=float), self.axis
+        # At a prior's bound the density is 0 / 0 in these coordinates, so take it from just inside.
+        bulk = axis.free[self.log_mass > self.log_mass.max() - 10][[0, -1]]
+        ends = np.where(np.isfinite([axis.window.low, axis.window.high]), bulk, [-np.inf, np.inf])
+        free = self._free(values)
+        at_bound = (
+            np.abs(axis.window.log_sd(free) - axis.window.log_sd(np.clip(free, *ends))) < 1e-3
+        )
+        free = np.where(at_bound, np.clip(free, *ends), free)
+        slope = axis.stretch.slope(free) * np.exp(-axis.window.log_slope(free))
+        density = np.maximum(self._series(free, np.sinc), 0) * slope / abs(self.power * axis.step)
+        low, high = self.support()
+        return np.asarray(density / np.where((low < values) & (values < high), values, np.inf))
 
     def cdf(self, x: ArrayLike) -> Array:
-        return np.where(np.asarray(x) > 0, self._tail(x, 1 if self.power > 0 else -1), 0.0)
+        low, high = self.support()
+        inside = self._tail(x, 1 if self.power > 0 else -1)
+        return np.where(np.less_equal(x, low), 0.0, np.where(np.greater(x, high), 1.0, inside))
 
     def sf(self, x: ArrayLike) -> Array:
-        return np.where(np.asarray(x) > 0, self._tail(x, -1 if self.power > 0 else 1), 1.0)
+        low, high = self.support()
+        inside = self._tail(x, -1 if self.power > 0 else 1)
+        return np.where(np.less_equal(x, low), 1.0, np.where(np.greater(x, high), 0.0, inside))
 
     def ppf(self, probability: ArrayLike) -> Array:
-        low, high = np.sort(self.power * self.axis.log_sd[[0, -1]])
-        wanted = np.asarray(probability, dtype=float)
-        return np.exp(_invert(lambda log_value: self.cdf(np.exp(log_value)), wanted, low, high))
+        wanted, axis = np.asarray(probability, dtype=float), self.axis
+        side = 1 if self.power > 0 else -1
+
+        def value(signed: Array) -> Array:
+            return np.exp(self.power * axis.window.log_sd(side * signed))
+
+        ends = np.sort(side * axis.free[[0, -1]])
+        found = _invert(lambda signed: self.cdf(value(signed)), wanted, *ends)
+        inside = value(np.clip(found, *ends))
+        return np.where(np.isinf(found), np.where(found < 0, *self.support()), inside)
 
     def mean(self) -> float:
         return math.exp(self._log_moment(self.power))
@@ -134,7 +154,9 @@ class ScaleMarginal(Marginal):
         return math.exp(log_mean) * float(np.linalg.norm(terms))
 
     def support(self) -> tuple[float, float]:
-        return 0.0, math.inf
+        window = self.axis.window
+        low, high = sorted(math.exp(self.power * end) for end in (window.low, window.high))
+        return low * (1 - 1e-12), high * (1 + 1e-12)  # a bound is inside, despite rounding
 
     def _log_moment(self, power: int) -> float:
         """Infinite if the moment does not exist, and NaN if its tail outruns the nodes."""
@@ -144,26 +166,25 @@ class ScaleMarginal(Marginal):
         total = float(np.logaddexp.reduce(log_share))
         return total if 1 - np.exp(log_share - total) @ self.axis.inner < TOLERANCE else math.nan
 
-    def _log_sd(self, values: Array) -> Array:
-        log_sd = np.log(np.maximum(values, 1e-300)) / self.power
-        return np.clip(log_sd, self.axis.log_sd[0], self.axis.log_sd[-1])
+    def _free(self, values: Array) -> Array:
+        free = self.axis.window.free(np.log(np.clip(values, 1e-300, 1e300)) / self.power)
+        return np.clip(free, self.axis.free[0], self.axis.free[-1])
 
-    def _position(self, x: ArrayLike) -> Array:
-        return self.axis.stretch.position(self._log_sd(np.asarray(x, dtype=float)))
-
-    def _series(self, x: ArrayLike, kernel: Callable[[Array], Array]) -> Array:
+    def _series(self, free: Array, kernel: Callable[[Array], Array]) -> Array:
         nodes, step, mass = self.axis.positions, self.axis.step, np.exp(self.log_mass)
-        return _weighted(self._position(x), lambda some: kernel((some - nodes) / step), mass)
+        position = self.axis.stretch.position(free)
+        return _weighted(position, lambda some: kernel((some - nodes) / step), mass)
 
     def _tail(self, x: ArrayLike, side: int) -> Array:
         """The mass at smaller (side 1) or larger (−1) sds than those of x."""
+        free = self._free(np.asarray(x, dtype=float))
         near = self._series(
-            x, lambda steps: 0.5 + side * scipy.special.sici(np.pi * steps)[0] / np.pi
+            free, lambda steps: 0.5 + side * scipy.special.sici(np.pi * steps)[0] / np.pi
         )
         # Far out the series is only noise, but the nodes' running total has the right magnitude.
         edges = side * self.axis.positions[::side] + self.axis.step / 2
         totals = np.logaddexp.accumulate(self.log_mass[::side])
-        far = np.exp(np.interp(side * self._position(x), edges, totals))
+        far = np.exp(np.interp(side * self.axis.stretch.position(free), edges, totals))
         return np.clip(np.where(far < 1e-8, far, np.maximum(near, 1e-8)), 0, 1)
 
 

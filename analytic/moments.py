@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analytic.conditional import Conditional, in_blocks
+from analytic.conditional import Conditional, in_groups
 from analytic.quadrature import Mixture
 from analytic.spec.arrays import Array
 from analytic.spectrum import Spectrum
@@ -25,32 +25,32 @@ class Moments:
     between: Array
     no_mean: np.ndarray
     no_variance: np.ndarray
+    remote: np.ndarray  # the variance exists, but is withheld
 
     @classmethod
     def of(cls, spectrum: Spectrum, mixture: Mixture, tails: Tails | None) -> "Moments":
         size = spectrum.columns
         mean, variance = np.zeros((2, size))
         tie, between = np.empty((0, size)), np.empty((0, size))
-        parts = in_blocks(spectrum, len(mixture.mass))
+        parts = in_groups(spectrum, mixture.noise_sd)
         for part in parts:
             given = Conditional(spectrum, mixture.weight_sd[part], mixture.noise_sd[part])
             mass = mixture.mass[part]
             mean += mass @ given.mean
             variance += mass @ given.spread**2
             if spectrum.minor.rank:
-                rows = np.sqrt(mass)[:, None, None] * given.tie.transpose(0, 2, 1)
-                tie = np.linalg.qr(np.vstack([tie, *rows]), mode="r")
+                tie = _with_rows(tie, given.average_tie(mass))
         if tails is None:
             none = np.zeros(size, dtype=bool)
-            return cls(spectrum, mean, np.sqrt(variance), tie, between, none, none)
+            return cls(spectrum, mean, np.sqrt(variance), tie, between, none, none, none)
 
         for part in parts:
             given = Conditional(spectrum, mixture.weight_sd[part], mixture.noise_sd[part])
             rows = np.sqrt(mixture.mass[part])[:, None] * (given.mean - mean)
-            between = np.linalg.qr(np.vstack([between, rows]), mode="r")
-        no_variance = tails.lacking(2)
-        spread = np.where(no_variance, 0.0, np.sqrt(variance))
-        return cls(spectrum, mean, spread, tie, between, tails.lacking(1), no_variance)
+            between = _with_rows(between, rows)
+        no_variance, remote = tails.lacking(2), np.broadcast_to(mixture.remote, size)
+        spread = np.where(no_variance | remote, 0.0, np.sqrt(variance))
+        return cls(spectrum, mean, spread, tie, between, tails.lacking(1), no_variance, remote)
 
     def at(self, design: Array) -> tuple[Array, Array, Array]:
         """For each row φ: the mean of φᵀw, its variance given the scales, and the rest."""
@@ -63,19 +63,26 @@ class Moments:
         loadings = self.spectrum.loadings
         root = np.hstack([loadings * self.spread, loadings @ self.tie.T, loadings @ self.between.T])
         covariance = root @ root.T
-        if self.no_variance.any():
-            heavy = _involves(loadings, self.no_variance)
+        if (unknown := self.no_variance | self.remote).any():
+            heavy, infinite = _involves(loadings, unknown), _involves(loadings, self.no_variance)
             covariance[np.ix_(heavy, heavy)] = np.nan
-            covariance[heavy, heavy] = np.inf
+            covariance[infinite, infinite] = np.inf
         return covariance
 
     def _along(self, offset: Array, directions: Array) -> tuple[Array, Array, Array]:
         mean = offset + directions @ self.mean
         within = directions**2 @ self.spread**2 + ((directions @ self.tie.T) ** 2).sum(1)
-        if self.no_variance.any():
+        if (self.no_variance | self.remote).any():
             mean[_involves(directions, self.no_mean)] = np.nan
+            within[_involves(directions, self.remote)] = np.nan
             within[_involves(directions, self.no_variance)] = np.inf
         return mean, within, ((directions @ self.between.T) ** 2).sum(1)
+
+
+def _with_rows(factor: Array, rows: Array) -> Array:
+    """The factor with more rows, made triangular again once it has grown tall."""
+    joined = np.vstack([factor, rows])
+    return np.linalg.qr(joined, mode="r") if len(joined) > 4 * joined.shape[1] else joined
 
 
 def _involves(directions: Array, coordinates: np.ndarray) -> np.ndarray:

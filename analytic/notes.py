@@ -1,10 +1,12 @@
 """Say in words what is unusual about a fit."""
 
+import contextlib
 import math
 from collections.abc import Iterator
 
 import numpy as np
 
+from analytic import rounding
 from analytic.conditional import Conditional
 from analytic.evidence import Maximum
 from analytic.iteration import em
@@ -18,7 +20,7 @@ from analytic.spectrum import Spectrum
 _VISIBLE_SHRINKAGE = 0.5  # in sds of the intercept under a flat prior
 
 
-def on_maxima(model: Model, maxima: tuple[Maximum, ...]) -> Iterator[str]:
+def on_maxima(model: Model, spectrum: Spectrum, maxima: tuple[Maximum, ...]) -> Iterator[str]:
     if not maxima:
         return
     best, *others = maxima
@@ -30,7 +32,8 @@ def on_maxima(model: Model, maxima: tuple[Maximum, ...]) -> Iterator[str]:
     if best.noise_sd == 0:
         yield (
             "The evidence has no finite maximum: it is highest as β → ∞, a perfect fit. "
-            "This is the limiting answer, with no noise."
+            "This is the limiting answer, with no noise. Rounding would hide a noise sd below "
+            f"{spectrum.least_noise_sd:.1g}; if yours may be so small, centre the data."
         )
     if best.is_ridge:
         yield (
@@ -89,11 +92,21 @@ def _shared_intercept(model: Model) -> int | None:
     for column in model.columns_with(None).tolist():
         if model.names[column] == "Intercept":
             return int(column)
-        if model.has_rows:
+        with contextlib.suppress(InputError):  # the raw rows are gone
             values = model.rows.design[:, column]
             if values[0] == values[-1] != 0 and (values == values[0]).all():
                 return int(column)
     return None
+
+
+def on_rounding(error: float) -> Iterator[str]:
+    if not error <= rounding.NOTABLE:
+        size = f"up to {error:.1g} posterior sd" if error < 1 else "a posterior sd or more"
+        yield (
+            f"Floating-point rounding may have moved this answer by {size}: the noise is tiny "
+            "beside the terms of the fit, or the columns are nearly dependent. Centre the response "
+            "and the inputs (before taking powers), or use a narrower prior."
+        )
 
 
 def on_existence(model: Model, weight_sds: Array, scale_sds: dict[str, float]) -> Iterator[str]:
@@ -104,5 +117,6 @@ def on_existence(model: Model, weight_sds: Array, scale_sds: dict[str, float]) -
     heavy += [name for name, sd in scale_sds.items() if math.isinf(sd) and name.endswith("_sd")]
     if heavy:
         yield f"The posterior variance of {listed(heavy)} does not exist: the tails are too heavy."
-    if remote := [name for name, sd in scale_sds.items() if math.isnan(sd)]:
+    sds = [*zip(model.names, weight_sds, strict=True), *scale_sds.items()]
+    if remote := [name for name, sd in sds if math.isnan(sd)]:
         yield f"The variance of {listed(remote)} is withheld: it lies too far out to integrate."

@@ -7,14 +7,24 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analytic import evidence, notes, quadrature, search
+from analytic import evidence, notes, quadrature, rounding, search
 from analytic.conditional import Conditional, in_blocks, log_evidence
 from analytic.marginals import Marginal, ScaleMarginal
 from analytic.moments import Moments
 from analytic.predictive import Prediction
-from analytic.spec.arrays import Array, as_row_sd, blocks, read_only
+from analytic.spec.arrays import (
+    Array,
+    as_each,
+    as_floats,
+    as_matrix,
+    as_row_sd,
+    blocks,
+    copied_if_small,
+    read_only,
+)
 from analytic.spec.errors import InputError, suggest
-from analytic.spec.model import Model, column_position
+from analytic.spec.labels import require_aligned
+from analytic.spec.model import Model, as_model, column_position
 from analytic.spec.rows import RowSummary
 from analytic.spec.scales import POWERS, Fixed, Hyperprior, Scale
 from analytic.spectrum import Spectrum
@@ -68,6 +78,16 @@ class Posterior:
         """An estimate, on the cautious side, of the quadrature's relative error. 0 without one."""
         return self._mixture.error
 
+    @cached_property
+    def rounding_error(self) -> float:
+        """A cautious estimate of how far rounding may have moved any mean or sd, in posterior sds.
+
+        It is 0 in the limit of no noise, where there is no sd to measure by.
+        """
+        if self._scales["noise"] == Fixed(0.0):
+            return 0.0
+        return rounding.error(self.model, self._at_mode(self._spectrum))
+
     @property
     def scales(self) -> dict[str, ScaleMoments]:
         """The mean and sd of "noise_sd" and "noise_precision", and of the weights' two, if any."""
@@ -94,14 +114,15 @@ class Posterior:
     def notes(self) -> tuple[str, ...]:
         """What a careful reader should know about this fit, in sentences."""
         return (
-            *notes.on_maxima(self.model, self.maxima),
+            *notes.on_rounding(self.rounding_error),
+            *notes.on_maxima(self.model, self._spectrum, self.maxima),
             *notes.on_intercept(self.model, self._spectrum, self._mixture),
             *notes.on_existence(self.model, self.sd, {n: m.sd for n, m in self.scales.items()}),
         )
 
     def predict(self, design: ArrayLike, row_sd: ArrayLike | None = None) -> Prediction:
         """The predictive distribution at each row of `design`, with its relative noise sd."""
-        rows = self.model.as_design(design)
+        rows = copied_if_small(self.model.as_design(design))
         relative = as_row_sd(row_sd, len(rows))
         remarks = []
         if relative is None:
@@ -129,9 +150,10 @@ class Posterior:
         return next(self.predict(unit).marginals(noise=False))
 
     def scale_marginal(self, name: str) -> Marginal:
-        """The distribution of "weight_sd", "noise_sd", "weight_precision" or "noise_precision"."""
-        if name not in self._scale_names:
-            raise InputError(f"There is no scale {name!r}. {suggest(name, self._scale_names)}")
+        """The distribution of a scale, such as "weight_sd" or "noise_variance"."""
+        known = [f"{which}_{on}" for which in self._scales for on in POWERS]
+        if not isinstance(name, str) or name not in known:
+            raise InputError(f"There is no scale {name!r}. {suggest(name, known)}")
         which, on = name.split("_")
         if self._tails is None or which not in self._mixture.axes:
             raise InputError(f"The {which} scale has no distribution, since it has no hyperprior.")
@@ -148,23 +170,44 @@ class Posterior:
 
         Correct draws become Normal(0, I), independent of the scales.
         """
-        coordinates = self._spectrum.coordinates(weights)
-        weight, noise = (np.broadcast_to(sd, len(weights)) for sd in (weight_sd, noise_sd))
-        for part in in_blocks(self._spectrum, len(weights)):
-            given = Conditional(self._spectrum, weight[part], noise[part])
+        spectrum, count = self._unsliced, len(weights := as_matrix(weights, "The weights"))
+        if weights.shape[1] != spectrum.columns:
+            raise InputError(f"Each row needs {spectrum.columns} weights, not {weights.shape[1]}.")
+        weight, noise = (  # a model without shared columns has the weight sd None
+            as_each(1.0 if sd is None else np.squeeze(as_floats(sd, what)), what, count)
+            for sd, what in ((weight_sd, "weight_sd"), (noise_sd, "noise_sd"))
+        )
+        coordinates = spectrum.coordinates(weights)
+        for part in in_blocks(spectrum, count):
+            given = Conditional(spectrum, weight[part], noise[part])
             coordinates[part] = given.whiten(coordinates[part])
         return coordinates
+
+    def whitening_root(self) -> Array:
+        """The M × M matrix that undoes `whiten` at the likeliest scales: w = mean + root @ u."""
+        return self._unsliced.loadings @ self._at_mode(self._unsliced).root()
 
     def update(
         self, design: ArrayLike, targets: ArrayLike, row_sd: ArrayLike | None = None
     ) -> "Posterior":
         """The posterior after more rows. It equals the fit to all rows, but keeps none of them."""
+        require_aligned(design, targets, "The target")
+        require_aligned(design, row_sd, "row_sd")
         more = RowSummary.of(self.model.as_design(design), targets, row_sd)
         return fit(self.model.with_rows(self.model.summary.merge(more)))
 
     @property
     def _scale_names(self) -> list[str]:
         return [name for name in SCALE_NAMES if name.split("_")[0] in self._scales]
+
+    @cached_property
+    def _unsliced(self) -> Spectrum:
+        """Slices do not repay their cost where every draw has a noise sd of its own."""
+        return Spectrum(self.model) if self._spectrum.is_sliced else self._spectrum
+
+    def _at_mode(self, spectrum: Spectrum) -> Conditional:
+        top = np.argmax(self._mixture.mass)
+        return Conditional(spectrum, self._mixture.weight_sd[top], self._mixture.noise_sd[top])
 
     @cached_property
     def _tails(self) -> Tails | None:
@@ -187,12 +230,9 @@ class Posterior:
 
 def fit(model: Model) -> Posterior:
     """The exact posterior. Estimated scales take the evidence's global maximum, or its limit."""
-    if not isinstance(model, Model):
-        raise InputError(
-            f"fit takes a Model, not a {type(model).__name__}. "
-            "Build one with Model(design, targets) or Model.from_chunks(chunks)."
-        )
-    spectrum, scales = Spectrum(model), model.scales
+    model = as_model(model, "fit")
+    scales = model.scales
+    spectrum = Spectrum(model, for_search=not isinstance(scales.get("weight"), Fixed | None))
     maxima = evidence.maxima(spectrum, scales)
     for which in model.estimated:
         scales[which] = Fixed(getattr(maxima[0], f"{which}_sd"))
@@ -211,3 +251,8 @@ def fit(model: Model) -> Posterior:
         height = maxima[0].log_evidence if maxima else float(log_evidence(spectrum, *pair))
         mixture = quadrature.Mixture.point(*pair, height)
     return Posterior(model, height, maxima, scales, spectrum, mixture)
+
+
+def as_posterior(given: object, taker: str) -> Posterior:
+    """The fit itself, or that of a model."""
+    return given if isinstance(given, Posterior) else fit(as_model(given, taker))

@@ -8,13 +8,12 @@ Dropping every other node of an axis gives the error estimate, and says which ax
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from analytic import search
-from analytic.axis import Axis, Stretch
-from analytic.conditional import Conditional, in_blocks, log_evidence
+from analytic.axis import Axis, Stretch, Window
+from analytic.conditional import Conditional, in_groups, log_evidence
 from analytic.spec.arrays import Array
 from analytic.spec.errors import InputError
 from analytic.spec.scales import Fixed, Hyperprior, Scale
@@ -25,6 +24,7 @@ TOLERANCE = 1e-7
 MOMENT_POWERS = (1, 2, -2, -4)  # of an sd: its own mean and variance, and its precision's
 _MAX_NODES = 3_000_000
 _NEGLIGIBLE = 1e-14
+_FAR_BELOW = 50  # in log density
 _SCALES = ("weight", "noise")
 
 
@@ -39,6 +39,8 @@ class Mixture:
     log_evidence: float
     error: float
     axes: dict[str, tuple[Axis, Array]]  # each integrated scale's nodes, and their log masses
+    # The coordinates whose variance exists, but lies too far out in a tail to integrate.
+    remote: np.ndarray | bool = False
 
     @classmethod
     def point(cls, weight_sd: float, noise_sd: float, height: float) -> "Mixture":
@@ -85,12 +87,17 @@ def integrate(spectrum: Spectrum, scales: dict[str, Scale]) -> Mixture:
         shares = [grid.tilted(which, power) for which, power in moments if power == 2]
         return np.asarray(np.max([np.exp(grid.log_mass), *shares], axis=0) > _NEGLIGIBLE)
 
+    finite, barely_finite = ~tails.lacking(2), tails.lacking(2.5) & ~tails.lacking(2)
+    remote = np.zeros(spectrum.columns, dtype=bool)
+
     def errors(grid: _Grid) -> Array:
         found = [grid.errors(np.exp(grid.log_mass))]
         # A scale's moment whose tail outruns the grid is withheld (see ScaleMarginal), not fatal.
         found += [e for e in (grid.errors(grid.tilted(*m)) for m in moments) if e[2] < TOLERANCE]
         if np.max(found) < TOLERANCE:
-            found.append(_weight_errors(spectrum, grid, significant(grid), ~tails.lacking(2)))
+            of_means, of_variances = _weight_errors(spectrum, grid, significant(grid))
+            remote[:] = barely_finite & (of_variances[2] >= TOLERANCE)  # and so is a weight's
+            found += [e[:, finite & ~remote].max(1, initial=0.0) for e in (of_means, of_variances)]
         return np.asarray(np.max(found, axis=0))
 
     grid, error = _converge(spectrum, scales, errors)
@@ -103,7 +110,8 @@ def integrate(spectrum: Spectrum, scales: dict[str, Scale]) -> Mixture:
         for index, which in enumerate(_SCALES)
         if which in free
     }
-    return Mixture(weight_sd, noise_sd, mass / mass.sum(), coarse, grid.log_total, error, margins)
+    mass /= mass.sum()
+    return Mixture(weight_sd, noise_sd, mass, coarse, grid.log_total, error, margins, remote)
 
 
 def log_posterior(
@@ -121,11 +129,24 @@ def log_posterior(
 def _converge(
     spectrum: Spectrum, scales: dict[str, Scale], errors: Callable[[_Grid], Array]
 ) -> tuple[_Grid, float]:
-    surface = partial(log_posterior, spectrum, scales)
-    axes = _first_axes(surface, spectrum, scales)
+    windows = [
+        Window(*scale.log_sd_bounds) if isinstance(scale, Hyperprior) else Window()
+        for scale in map(scales.get, _SCALES)
+    ]
+
+    def surface(*free: Array) -> Array:
+        """The log posterior as a density over the windows' lines."""
+        log_sds, jacobian = list(free), np.zeros(())
+        for index, window in enumerate(windows):
+            if window != Window():
+                log_sds[index] = window.log_sd(free[index])
+                jacobian = jacobian + window.log_slope(free[index])
+        return log_posterior(spectrum, scales, *log_sds) + jacobian
+
+    axes = _first_axes(surface, spectrum, scales, windows)
     while len(axes[0].log_sd) * len(axes[1].log_sd) <= _MAX_NODES:
         weight, noise = axes
-        log_mass = surface(weight.log_sd[:, None], noise.log_sd)
+        log_mass = surface(weight.free[:, None], noise.free)
         top = log_mass.max()
         log_mass = log_mass - top + weight.log_width[:, None] + noise.log_width
         log_sum = math.log(np.exp(log_mass).sum())
@@ -148,33 +169,51 @@ def _converge(
 
 
 def _first_axes(
-    surface: search.Surface, spectrum: Spectrum, scales: dict[str, Scale]
+    surface: search.Surface, spectrum: Spectrum, scales: dict[str, Scale], windows: list[Window]
 ) -> list[Axis]:
-    """Find the modes, and stretch each integrated axis around all that carry any mass."""
+    """Stretch the noise's axis around its modes, and then the weight's around those of its margin.
+
+    In this order few noise sds are visited, which is what a sliced spectrum needs.
+    """
     spans = search.log_spans(spectrum, scales)
-    held = {}
-    for index, which in enumerate(_SCALES):
-        if isinstance(scale := scales.get(which, Fixed(0.0)), Fixed):
-            held[index] = math.log(scale.sd) if scale.sd else -math.inf
-    grids = [search.scan(spans[which], 0.5) for which in _SCALES]
+    grids = [
+        search.scan(window.covering(spans[which]), 0.5)
+        for which, window in zip(_SCALES, windows, strict=True)
+    ]
+    held = [
+        Axis.held_at(math.log(scale.sd) if scale.sd else -math.inf)
+        if isinstance(scale := scales.get(which, Fixed(0.0)), Fixed)
+        else None
+        for which in _SCALES
+    ]
 
-    def stretched(index: int) -> Axis:
-        facing = surface if index == 0 else lambda own, other: surface(other, own)
+    def at_best_weight(noise: Array) -> Array:
+        if held[0]:
+            return surface(held[0].free, noise)
+        return surface(search.ridge(lambda v, u: surface(u, v), noise, grids[0]), noise)
 
-        def best_other(own: Array) -> Array:
-            if held:
-                return np.full(own.shape, held[1 - index])
-            return search.ridge(facing, own, grids[1 - index])
+    noise = held[1] or _stretched(at_best_weight, grids[1], windows[1])
+    if held[0]:
+        return [held[0], noise]
+    scanned = surface(grids[0][:, None], noise.free) + noise.log_width
+    matters = scanned.max(0) > scanned.max() - _FAR_BELOW
 
-        found = search.peaks(lambda own: facing(own, best_other(own)), grids[index])
-        top = max(peak.height for peak in found)
-        centres = np.array([peak.position for peak in found if peak.height > top - 50])
-        step = 0.01
-        near = facing(centres[:, None] + [-step, 0, step], best_other(centres)[:, None])
-        curvature = np.maximum(-np.diff(near, 2)[:, 0] / step**2, 1.0)
-        return Axis.around(Stretch(centres, 4 / np.sqrt(curvature)))
+    def over_noise(weight: Array) -> Array:
+        heights = surface(weight[..., None], noise.free[matters]) + noise.log_width[matters]
+        return np.asarray(np.logaddexp.reduce(heights, axis=-1))
 
-    return [Axis.held_at(held[index]) if index in held else stretched(index) for index in (0, 1)]
+    return [_stretched(over_noise, grids[0], windows[0]), noise]
+
+
+def _stretched(curve: search.Curve, grid: Array, window: Window) -> Axis:
+    """An axis that is dense at every peak of the curve that carries any mass."""
+    found = search.peaks(curve, grid)
+    top = max(peak.height for peak in found)
+    centres = np.array([peak.position for peak in found if peak.height > top - _FAR_BELOW])
+    step = 0.01
+    near = curve(centres[:, None] + [-step, 0, step])
+    curvature = np.maximum(-np.diff(near, 2)[:, 0] / step**2, 1.0)
+    return Axis.around(Stretch(centres, 4 / np.sqrt(curvature)), window)
 
 
 def _sds(grid: _Grid, kept: np.ndarray) -> tuple[Array, Array]:
@@ -182,8 +221,8 @@ def _sds(grid: _Grid, kept: np.ndarray) -> tuple[Array, Array]:
     return np.exp(grid.axes[0].log_sd[weight]), np.exp(grid.axes[1].log_sd[noise])
 
 
-def _weight_errors(spectrum: Spectrum, grid: _Grid, kept: np.ndarray, finite: np.ndarray) -> Array:
-    """How far each variant of the rule moves the weights' means (in sds) and variances."""
+def _weight_errors(spectrum: Spectrum, grid: _Grid, kept: np.ndarray) -> tuple[Array, Array]:
+    """How far each variant of the rule moves each coordinate's mean (in sds) and variance."""
     weight_sd, noise_sd = _sds(grid, kept)
     factors = [kept, *(np.outer(*variant) for variant in grid.variants())]
     rules = np.exp(grid.log_mass[kept]) * [factor[kept] for factor in factors]
@@ -191,12 +230,10 @@ def _weight_errors(spectrum: Spectrum, grid: _Grid, kept: np.ndarray, finite: np
     top = np.argmax(rules[0])
     origin = Conditional(spectrum, weight_sd[top], noise_sd[top]).mean
     first, second = np.zeros((2, len(rules), spectrum.columns))
-    for part in in_blocks(spectrum, len(weight_sd)):
+    for part in in_groups(spectrum, noise_sd):
         given = Conditional(spectrum, weight_sd[part], noise_sd[part])
         first += rules[:, part] @ (given.mean - origin)
         second += rules[:, part] @ (given.variance + (given.mean - origin) ** 2)
     variance = second - first**2
-    judged = finite & (variance[0] > 0)
-    first, variance = first[:, judged], variance[:, judged]
-    shifts = [(first[1:] - first[0]) / np.sqrt(variance[0]), variance[1:] / variance[0] - 1]
-    return np.asarray(np.abs(shifts).max(axis=(0, 2), initial=0.0))
+    unit = np.where(variance[0] > 0, variance[0], np.inf)
+    return np.abs(first[1:] - first[0]) / np.sqrt(unit), np.abs(variance[1:] - variance[0]) / unit

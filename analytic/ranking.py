@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from analytic.loo import leave_one_out
-from analytic.posterior import Posterior
+from analytic.posterior import Posterior, as_posterior
+from analytic.spec.arrays import as_mapping
 from analytic.spec.errors import InputError, listed
 
 
@@ -32,6 +33,8 @@ class Ranking:
 
 def rank(fits: Mapping[str, Posterior]) -> Ranking:
     """Compare named fits. Under an improper prior the evidence ranks nothing; a note says so."""
+    named = as_mapping(fits, "The fits", '{"line": fit(model)}')
+    fits = {name: as_posterior(given, "rank") for name, given in named.items()}
     targets = [exact.model.rows.targets for exact in fits.values()]
     if not targets or not all(np.array_equal(targets[0], other) for other in targets):
         raise InputError("Models can be ranked only on the same rows and the same response.")

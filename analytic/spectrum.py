@@ -8,22 +8,39 @@ the smaller ("minor") one, usually empty, stays as a few dense columns:
 
 The weights are `offset + loadings @ x`. The coordinates x hold, in order, the major and the minor
 directions that the data informs, those it does not (shared, then own), and the flat ones.
+
+With many columns in both groups, dense algebra at every pair of scales is too slow for a search. A
+"sliced" spectrum then takes the own priors as major, and makes the rest diagonal for each noise sd.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
 
-from analytic.factorisation import Svd, dependent_columns, svd
+from analytic.factorisation import Svd, dependent_columns, graded_svd, svd
 from analytic.spec.arrays import Array
 from analytic.spec.errors import InputError, listed
+from analytic.spec.limits import EPSILON
 from analytic.spec.model import Model
 from analytic.spec.priors import Flat, Normal
 
+_MANY = 16  # columns in the smaller group, from which slices repay their cost
+_MOST_SLICED_NUMBERS = 50_000_000
+
+
+class Slice(NamedTuple):
+    """The SVD of the coupling, with each row divided by its sd at one noise sd."""
+
+    values: Array
+    axes: Array
+    projected: Array  # the targets, along the left vectors
+    residual_squares: float  # and beyond them
+
 
 class Spectrum:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, *, for_search: bool = False) -> None:
         summary = model.summary
         design, targets = summary.factor[:, :-1], summary.factor[:, -1]
         self.columns, self.count = summary.columns, summary.count
@@ -31,19 +48,21 @@ class Spectrum:
         self._shared, self._own = model.columns_with(None), model.columns_with(Normal)
         self._prior_mean, self._prior_sd = model.own_moments()
         self.flat_count, self.shared_count = len(self._flat), len(self._shared)
-        self.shared_is_major = len(self._shared) >= len(self._own)
 
         # Everything is measured from the prior mean, in prior sds.
         size = np.linalg.norm(targets)
         targets, design = targets - design @ self._prior_mean, design * self._prior_sd
         self._norms = np.linalg.norm(design, axis=0)
-        self._rounding = 8 * np.finfo(float).eps * (self.columns + math.sqrt(self.count))
+        self._rounding = 4 * summary.rounding
 
         design, targets = self._project_out_flat(design, targets, model)
         self.shared, self.own = (
             svd(design[:, group], self._norms[group], self._rounding)
             for group in (self._shared, self._own)
         )
+        self.is_sliced = for_search and self._repays_slicing()
+        self.shared_is_major = len(self._shared) >= len(self._own) and not self.is_sliced
+        self._slices: dict[float, Slice] = {}
         self._diagonalise(design, targets)
         self._map_to_weights()
         self._recognise_exact_fits(targets, float(size))
@@ -83,6 +102,25 @@ class Spectrum:
     def rotate_rows(self, rows: Array) -> Array:
         """Carry vectors over the factor's rows to the diagonal rows and, after them, the rest."""
         return (rows @ self._flat_rotation)[:, self.flat_count :] @ self._rotation
+
+    def slice(self, noise_sd: float) -> Slice:
+        if noise_sd not in self._slices:
+            if len(self._slices) * self.minor.rank**2 > _MOST_SLICED_NUMBERS:
+                self._slices.clear()
+            rows = np.column_stack([self.coupling, self.projected])
+            # The last rows weigh most, and Householder QR is accurate when those come first.
+            rows = (rows / np.hypot(self.singular, noise_sd)[:, None])[::-1]
+            factor, size = np.linalg.qr(rows, mode="r"), self.minor.rank
+            found = graded_svd(factor[:size, :size].T)
+            along, beyond = factor[:size, -1] @ found.right, factor[size:, -1]
+            self._slices[noise_sd] = Slice(found.values, found.left, along, float(beyond @ beyond))
+        return self._slices[noise_sd]
+
+    def _repays_slicing(self) -> bool:
+        shared, own = self.shared, self.own
+        is_many = min(shared.rank, own.rank) >= _MANY and 5 * own.rank >= shared.rank
+        # Slices are graded by row. Graded by column as well, their SVD would not be reliable.
+        return is_many and bool(shared.values[0] < 1e8 * shared.values[-1])
 
     def _project_out_flat(self, design: Array, targets: Array, model: Model) -> tuple[Array, Array]:
         flat, count = self._flat, self.flat_count
@@ -145,7 +183,8 @@ class Spectrum:
         fitted = self.offset + self.loadings[:, : rank + len(minor)] @ np.append(major, minor)
         # Terms that cancel leave more rounding than the targets' own size suggests.
         terms = float(np.abs(fitted / self._prior_sd) @ self._norms)
-        floor = self._rounding * (size + min(terms, 1e3 * size))
+        floor = EPSILON * (4 + math.sqrt(self.columns)) * (size + min(terms, 1e3 * size))
+        self.least_noise_sd = floor / math.sqrt(self.count)
         self.fits_without_shared = bool(
             np.linalg.norm(targets @ self.own.left[:, self.own.rank :]) <= floor
         )

@@ -18,7 +18,10 @@ _IMPROPER: dict[Ray, str] = {
     (1, 0): "too few shared columns hold down the weight sd. Give it a proper prior",
     (0, 1): "too few rows hold down the noise sd. Give it a proper prior",
     (1, 1): "too few rows hold down both scales. Give them proper priors",
-    (-1, 0): "its mass runs off to a weight sd of 0. Put the weight prior on the sd instead",
+    (-1, 0): (
+        "its mass runs off to a weight sd of 0, which the data can never rule out. Give the weight "
+        "scale a proper prior, or put Flat on the sd"
+    ),
     (0, -1): (
         "the columns fit the targets exactly, so its mass runs off to a noise sd of 0. "
         "Give a noise sd (--noise-sd, or noise_sd= in Python)"
@@ -60,7 +63,7 @@ class Tails:
         axis = int(which == "noise")
         return all(decay > power * ray[axis] for ray, decay in self._decay.items())
 
-    def lacking(self, order: int) -> np.ndarray:
+    def lacking(self, order: float) -> np.ndarray:
         """Which of the spectrum's coordinates have no moment of this order.
 
         A coordinate's sd grows along a ray when nothing but the growing scales holds it.

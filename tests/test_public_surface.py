@@ -1,4 +1,7 @@
-"""What programs may rely on. Lines may be added to public_surface.txt, and never changed."""
+"""What programs may rely on.
+
+Lines may be added to public_surface.txt, and a signature may gain keywords at its end.
+"""
 
 import dataclasses
 import functools

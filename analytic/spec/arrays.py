@@ -2,6 +2,8 @@
 
 import math
 import numbers
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,11 +13,17 @@ from analytic.spec.errors import InputError
 type Array = NDArray[np.float64]
 type Indices = NDArray[np.intp]
 
+MOST_COPIED = 2_000_000  # numbers; a larger design is borrowed from its owner
+
 
 def read_only(values: Array) -> Array:
     view = values.view()
     view.flags.writeable = False
     return view
+
+
+def copied_if_small(values: Array) -> Array:
+    return read_only(values.copy()) if values.size <= MOST_COPIED else values
 
 
 def as_floats(values: ArrayLike, what: str) -> Array:
@@ -48,15 +56,20 @@ def as_vector(values: ArrayLike, what: str, length: int | None = None) -> Array:
         wanted = "one column" if length is None else f"one value for each of the {length:,} rows"
         raise InputError(f"{what} must have {wanted}, but its shape is {vector.shape}.")
     require_finite(vector, what)
-    return vector
+    return read_only(vector.copy())
+
+
+def as_each(values: ArrayLike, what: str, rows: int) -> Array:
+    """One number a row. A single number stands for every row."""
+    given = as_floats(values, what)
+    return as_vector(np.full(rows, given) if given.ndim == 0 else given, what, rows)
 
 
 def as_row_sd(values: ArrayLike | None, rows: int) -> Array | None:
-    """Relative noise sds, one a row. A single number stands for every row."""
+    """Relative noise sds, if there are any."""
     if values is None:
         return None
-    given = as_floats(values, "row_sd")
-    row_sd = as_vector(np.full(rows, given) if given.ndim == 0 else given, "row_sd", rows)
+    row_sd = as_each(values, "row_sd", rows)
     if (row_sd <= 0).any():
         row = int(np.argmax(row_sd <= 0))
         raise InputError(f"Every row sd must be positive, but row {row + 1} has {row_sd[row]:g}.")
@@ -89,6 +102,19 @@ def as_count(value: object, what: str, least: int = 1) -> int:
     if not isinstance(value, numbers.Integral) or isinstance(value, bool) or int(value) < least:
         raise InputError(f"{what} must be a whole number of at least {least}, but it is {value!r}.")
     return int(value)
+
+
+def as_flag(value: object, what: str) -> bool:
+    if not isinstance(value, numbers.Real | np.bool_ | None):
+        raise InputError(f"{what} must be True or False, but it is {value!r}.")
+    return bool(value)
+
+
+def as_mapping(value: object, what: str, example: str) -> Mapping[Any, Any]:
+    """A dict, which may be left out."""
+    if value is not None and not isinstance(value, Mapping):
+        raise InputError(f"{what} must be a dict, such as {example}, but it is {value!r}.")
+    return value or {}
 
 
 def blocks(count: int, width: int, numbers_each: int = 2_000_000) -> list[slice]:

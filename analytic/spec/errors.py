@@ -15,10 +15,10 @@ def listed(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(quoted[:most]) + rest
 
 
-def suggest(name: str, known: Iterable[str]) -> str:
+def suggest(name: object, known: Iterable[str]) -> str:
     """A sentence that offers the nearest of the known names, or else lists them."""
     by_folded = {option.casefold(): option for option in known}
-    near = difflib.get_close_matches(name.casefold(), by_folded)
+    near = difflib.get_close_matches(str(name).casefold(), by_folded)
     if near:
         return f"Did you mean {listed(by_folded[match] for match in near)}?"
     return f"The choices are {listed(by_folded.values(), most=12)}."

@@ -1,5 +1,7 @@
 """The sizes past which a request is refused before anything is allocated."""
 
+import sys
+
 from analytic.spec.errors import InputError
 
 MAX_COLUMNS = 5_000
@@ -11,6 +13,7 @@ MAX_SIMULATIONS = 100_000
 
 # Variances square these, and the quadrature explores far beyond them.
 LARGEST, SMALLEST = 1e60, 1e-60
+EPSILON = sys.float_info.epsilon
 
 
 def require_within(count: int, limit: int, what: str, remedy: str) -> None:

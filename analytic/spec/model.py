@@ -1,17 +1,27 @@
 """A Bayesian linear regression: its rows, its columns' priors and its two scales."""
 
 import copy
+import dataclasses
 import functools
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analytic.spec.arrays import Array, Indices, as_matrix, require_finite
+from analytic.spec.arrays import (
+    MOST_COPIED,
+    Array,
+    Indices,
+    as_mapping,
+    as_matrix,
+    copied_if_small,
+    require_finite,
+)
 from analytic.spec.errors import InputError, listed, suggest
+from analytic.spec.labels import column_order, labels_of, positions
 from analytic.spec.limits import SMALLEST
 from analytic.spec.priors import Flat, HalfStudentT, Normal
 from analytic.spec.rows import Rows, RowSummary
@@ -32,13 +42,14 @@ type ColumnPrior = Normal | Flat | None  # None is the shared Normal(0, weight s
 class Model:
     """targets ~ Normal(design @ weights, noise sd × row_sd), weights ~ Normal(0, weight sd).
 
-    State each scale by its sd or by its precision, as a number (fixed), a prior or
+    State each scale by its sd, its variance or its precision, as a number (fixed), a prior or
     `DefaultPrior()` (integrated out), or not at all (estimated, as with `Estimate()`).
 
     Parameters
     ----------
     design, targets
-        N × M and N numbers. They are summarised at once, and kept without a copy.
+        N × M and N numbers. They are summarised at once. A design of over 2,000,000 numbers is not
+        copied, and if it changes later, whatever needs the raw rows is refused.
     names
         The M columns' names. By default a DataFrame's own, or else "w0", "w1" and so on.
     priors
@@ -66,14 +77,23 @@ class Model:
         names: Sequence[str] | None = None,
         priors: Mapping[Any, Normal | Flat] | None = None,
         row_sd: ArrayLike | None = None,
+        weight_variance: ScaleArgument = None,
+        noise_variance: ScaleArgument = None,
     ) -> None:
         rows = Rows.of(design, targets, row_sd)
+        rows = dataclasses.replace(rows, design=copied_if_small(rows.design))
         scales = {
-            "weight": as_scale("weight", weight_sd, weight_precision),
-            "noise": as_scale("noise", noise_sd, noise_precision),
+            "weight": as_scale(
+                "weight", sd=weight_sd, variance=weight_variance, precision=weight_precision
+            ),
+            "noise": as_scale(
+                "noise", sd=noise_sd, variance=noise_variance, precision=noise_precision
+            ),
         }
-        columns = _column_names(_labels(design) if names is None else names, rows.design.shape[1])
-        column_priors = _column_priors(priors or {}, columns)
+        given = getattr(design, "columns", rows.labels) if names is None else names
+        columns = _column_names(given, rows.design.shape[1])
+        _require_no_conflict(columns, rows.labels)
+        column_priors = _column_priors(priors, columns)
         if None not in column_priors and not isinstance(scales["weight"], Estimate | DefaultPrior):
             raise InputError(
                 "Every column has its own prior, so the weight scale would have no effect. "
@@ -95,7 +115,9 @@ class Model:
         Each chunk is (design, targets), (design, targets, row_sd) or a `RowSummary`.
         The settings are `Model`'s keywords.
         """
-        parts = (part if isinstance(part, RowSummary) else RowSummary.of(*part) for part in chunks)
+        if not isinstance(chunks, Iterable):
+            raise InputError(f"The chunks must be an iterable, not a {type(chunks).__name__}.")
+        parts = map(_summarised, chunks)
         first = next(parts, None)
         if first is None:
             raise InputError("There are no chunks. An iterator can be used only once.")
@@ -103,7 +125,9 @@ class Model:
             raise InputError("Give row sds with their chunks, as (design, targets, row_sd).")
         summary = functools.reduce(RowSummary.merge, parts, first)
         factor = summary.factor
-        return cls(factor[:, :-1], factor[:, -1], **settings)._replace(summary=summary, _rows=None)
+        model = cls(factor[:, :-1], factor[:, -1], **settings)
+        _require_no_conflict(model.names, summary.labels)
+        return model._replace(summary=summary, _rows=None)
 
     def __repr__(self) -> str:
         scales = "; ".join(f"{which} {scale}" for which, scale in self._scales.items())
@@ -120,6 +144,11 @@ class Model:
             raise InputError(
                 "This needs the raw rows, but the model holds only their summary. "
                 "Build it with Model(design, targets)."
+            )
+        if self._rows.design.size > MOST_COPIED and not self._rows.still_match(self.summary):
+            raise InputError(
+                "This needs the raw rows, but the design's array was changed after the model was "
+                "built. One so large is not copied: build the model from design.copy()."
             )
         return self._rows
 
@@ -157,7 +186,7 @@ class Model:
         return mean, sd
 
     def as_design(self, values: ArrayLike) -> Array:
-        """Check new rows. A DataFrame with the model's column names is matched by name."""
+        """Check new rows. Labelled columns are matched by name, and others by position."""
         design = as_matrix(values, "The new design")
         if design.shape[1] != len(self.names):
             raise InputError(
@@ -165,10 +194,14 @@ class Model:
                 f"{len(self.names)}: {listed(self.names)}."
             )
         require_finite(design, "The new design")
-        labels = _labels(values)
-        if labels is not None and set(labels) == set(self.names):
-            return design[:, [labels.index(name) for name in self.names]]
-        return design
+        labels, own = labels_of(values), self.summary.labels
+        if labels is None or labels in (self.names, own):
+            return design
+        is_unnamed = own is None and self.names in (_numbered("w", labels), _numbered("", labels))
+        if is_unnamed and set(positions(self.names, labels)) == {None}:
+            return design
+        spellings = filter(None, [self.names, own])
+        return design[:, column_order(labels, "The new design", *spellings)]
 
     def require_stated_scales(self, action: str) -> None:
         for which in self.estimated:
@@ -212,15 +245,43 @@ class Model:
         return Hyperprior(HalfStudentT(4, scale), is_default=True)
 
 
-def _labels(design: object) -> list[str] | None:
-    columns = getattr(design, "columns", None)
-    return None if columns is None else [str(name) for name in columns]
+def as_model(given: object, taker: str) -> Model:
+    """The model itself, or that of a fit or a formula's regression."""
+    model = getattr(given, "model", given)
+    if not isinstance(model, Model):
+        raise InputError(
+            f"{taker} takes an analytic.Model, not a {type(given).__name__}. "
+            "Build one with Model(design, targets) or Model.from_chunks(chunks)."
+        )
+    return model
 
 
-def _column_names(given: Sequence[str] | None, count: int) -> tuple[str, ...]:
-    names = (
-        tuple(f"w{index}" for index in range(count)) if given is None else tuple(map(str, given))
-    )
+def _summarised(chunk: Sequence[ArrayLike] | RowSummary) -> RowSummary:
+    if isinstance(chunk, RowSummary):
+        return chunk
+    if not isinstance(chunk, Sequence) or len(chunk) not in (2, 3):
+        raise InputError(
+            "Each chunk must be (design, targets), (design, targets, row_sd) or a RowSummary."
+        )
+    return RowSummary.of(*chunk)
+
+
+def _numbered(prefix: str, columns: Sized) -> tuple[str, ...]:
+    return tuple(f"{prefix}{index}" for index in range(len(columns)))
+
+
+def _require_no_conflict(names: Sequence[str], labels: Sequence[str] | None) -> None:
+    if labels and tuple(labels) != tuple(names) and sorted(labels) == sorted(names):
+        raise InputError(
+            f"The design's columns are labelled {listed(labels)}, but the names put them in "
+            f"another order: {listed(names)}. Reorder the columns, or leave out the names."
+        )
+
+
+def _column_names(given: Iterable[str] | None, count: int) -> tuple[str, ...]:
+    if given is not None and not isinstance(given, Iterable):
+        raise InputError(f"names must hold one name for each column, but it is {given!r}.")
+    names = _numbered("w", range(count)) if given is None else tuple(map(str, given))
     if len(names) != count:
         raise InputError(f"There are {len(names)} names for {count} columns.")
     if len(set(names)) < count:
@@ -232,16 +293,14 @@ def _column_names(given: Sequence[str] | None, count: int) -> tuple[str, ...]:
 def column_position(column: str | int, names: Sequence[str]) -> int:
     if isinstance(column, int | np.integer) and 0 <= column < len(names):
         return int(column)
-    if column not in names:
+    if not isinstance(column, str) or column not in names:
         raise InputError(f"The model has no column {column!r}. {suggest(str(column), names)}")
     return names.index(column)
 
 
-def _column_priors(given: Mapping[Any, object], names: Sequence[str]) -> tuple[ColumnPrior, ...]:
-    if not isinstance(given, Mapping):
-        raise InputError('priors must map columns to priors, as in {"*": Normal(0, 5)}.')
+def _column_priors(given: object, names: Sequence[str]) -> tuple[ColumnPrior, ...]:
     own: dict[int | None, Normal | Flat] = {}
-    for column, stated in given.items():
+    for column, stated in as_mapping(given, "priors", '{"*": Normal(0, 5)}').items():
         prior = instance_of(stated)
         if not isinstance(prior, Normal | Flat):
             raise InputError(

@@ -18,7 +18,7 @@ class _Parameters:
     def __post_init__(self) -> None:
         for field in fields(self):
             what = f"{type(self).__name__}'s {field.name}"
-            positive = field.name not in ("mean", "mu")
+            positive = field.name not in ("mean", "mu", "lower")
             value = as_number(getattr(self, field.name), what, positive=positive)
             if abs(value) > LARGEST or (positive and value < SMALLEST):
                 raise InputError(f"{what} is {value:g}. Keep it from {SMALLEST:g} to {LARGEST:g}.")
@@ -39,6 +39,12 @@ class Normal(_Parameters):
 
 class ScalePrior(_Parameters, ABC):
     """A distribution of a positive θ, described through log θ, where the quadrature works."""
+
+    is_proper = True
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return 0.0, math.inf
 
     @abstractmethod
     def log_density(self, log_value: Array) -> Array:
@@ -61,8 +67,9 @@ class ScalePrior(_Parameters, ABC):
 
 @dataclass(frozen=True)
 class Flat(ScalePrior):
-    """Improper and uniform: over all weights, or over the positive sd or precision it is put on."""
+    """Improper and uniform: over all weights, or over the positive scale that it is put on."""
 
+    is_proper = False
     decay = (1.0, -1.0)
     log_mode = None
 
@@ -71,6 +78,78 @@ class Flat(ScalePrior):
 
     def draw(self, rng: np.random.Generator) -> float:  # noqa: ARG002
         raise InputError("Nothing can be drawn from a Flat prior. Use a proper one.")
+
+
+@dataclass(frozen=True)
+class Jeffreys(ScalePrior):
+    """Improper, with density ∝ 1 / θ. It is the same prior on an sd, a variance or a precision."""
+
+    is_proper = False
+    decay = (0.0, 0.0)
+    log_mode = None
+
+    def log_density(self, log_value: Array) -> Array:
+        return np.zeros_like(log_value, dtype=float)
+
+    def draw(self, rng: np.random.Generator) -> float:  # noqa: ARG002
+        raise InputError("Nothing can be drawn from Jeffreys' prior. Use a proper one.")
+
+
+@dataclass(frozen=True)
+class Uniform(ScalePrior):
+    """Even between `lower`, which may be 0, and `upper`."""
+
+    lower: float
+    upper: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (self.lower == 0 or SMALLEST <= self.lower < self.upper):
+            raise InputError(f"A scale's {self} needs 0 ≤ lower < upper.")
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return self.lower, self.upper
+
+    def log_density(self, log_value: Array) -> Array:
+        # The slack keeps a value on a bound inside, whatever its logarithm's rounding.
+        lowest = math.log(self.lower) if self.lower else -math.inf
+        inside = (lowest - 1e-12 <= log_value) & (log_value <= self.log_mode + 1e-12)
+        return np.where(inside, log_value - math.log(self.upper - self.lower), -np.inf)
+
+    @property
+    def decay(self) -> tuple[float, float]:
+        return math.inf if self.lower else 1.0, math.inf
+
+    @property
+    def log_mode(self) -> float:
+        return math.log(self.upper)
+
+    def draw(self, rng: np.random.Generator) -> float:
+        return rng.uniform(self.lower, self.upper)
+
+
+@dataclass(frozen=True)
+class InverseGamma(ScalePrior):
+    """Density ∝ θ^(−shape − 1) exp(−scale / θ), so that 1 / θ ~ Gamma(shape, rate = scale)."""
+
+    shape: float
+    scale: float
+
+    def log_density(self, log_value: Array) -> Array:
+        return Gamma(self.shape, self.scale).log_density(-log_value)
+
+    @property
+    def decay(self) -> tuple[float, float]:
+        return math.inf, self.shape
+
+    @property
+    def log_mode(self) -> float:
+        return math.log(self.scale / self.shape)
+
+    def draw(self, rng: np.random.Generator) -> float:
+        inverse = rng.gamma(self.shape)
+        return self.scale / inverse if inverse else math.inf
 
 
 @dataclass(frozen=True)

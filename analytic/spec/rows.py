@@ -1,5 +1,7 @@
 """All that a Gaussian linear model needs of its rows, in a size that does not grow with them."""
 
+import dataclasses
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,7 +11,8 @@ from scipy.linalg import lapack
 
 from analytic.spec.arrays import Array, as_matrix, as_row_sd, as_vector, read_only, require_finite
 from analytic.spec.errors import InputError
-from analytic.spec.limits import LARGEST, MAX_COLUMNS, require_within
+from analytic.spec.labels import column_order, labels_of, require_aligned
+from analytic.spec.limits import EPSILON, LARGEST, MAX_COLUMNS, require_within
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,20 +22,24 @@ class Rows:
     design: Array
     targets: Array
     row_sd: Array | None
+    labels: tuple[str, ...] | None = None  # of the design's columns, if it came with any
 
     @classmethod
     def of(cls, design: ArrayLike, targets: ArrayLike, row_sd: ArrayLike | None = None) -> Self:
         matrix = as_matrix(design, "The design")
         require_within(matrix.shape[1], MAX_COLUMNS, "columns", "Use fewer terms.")
         count = len(matrix)
-        return cls(matrix, as_vector(targets, "The target", count), as_row_sd(row_sd, count))
+        vectors = as_vector(targets, "The target", count), as_row_sd(row_sd, count)
+        require_aligned(design, targets, "The target")
+        require_aligned(design, row_sd, "row_sd")
+        return cls(matrix, *vectors, labels_of(design))
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def __getitem__(self, index: slice | np.ndarray) -> "Rows":
         row_sd = None if self.row_sd is None else self.row_sd[index]
-        return Rows(self.design[index], self.targets[index], row_sd)
+        return Rows(self.design[index], self.targets[index], row_sd, self.labels)
 
     @property
     def relative_sd(self) -> Array:
@@ -52,8 +59,32 @@ class Rows:
         if not np.abs(factor).max() <= LARGEST:
             require_finite(self.design, "The design")
             raise InputError(f"The data has values near or beyond {LARGEST:g}. Rescale it.")
+        if len(factor) > self.design.shape[1] and _is_nearly_exact(factor):
+            factor = self._refined(factor)
         log_row_sd = None if self.row_sd is None else float(np.log(self.row_sd).sum())
-        return RowSummary(read_only(factor), len(self), log_row_sd)
+        return RowSummary(read_only(factor), len(self), log_row_sd, self.labels)
+
+    def _refined(self, factor: Array) -> Array:
+        """Factorise again with the fit taken off, so that long sums round only what is left."""
+        norms = np.linalg.norm(factor[:, :-1], axis=0)
+        norms[norms == 0] = 1.0
+        weights = np.linalg.lstsq(factor[:, :-1] / norms, factor[:, -1], rcond=1e-12)[0] / norms
+        left = self.targets - self.design @ weights
+        refined = _triangular_factor(Rows(self.design, left, self.row_sd))
+        refined[:, -1] += refined[:, :-1] @ weights
+        return refined
+
+    def still_match(self, summary: "RowSummary") -> bool:
+        """Whether these are the rows that were summarised: AᵀAv = RᵀRv, for A = [Φ t] = QR."""
+        factor = summary.factor
+        norms = np.linalg.norm(factor, axis=0)
+        norms[norms == 0] = 1.0
+        probe = np.sqrt(np.arange(2, 2 + len(norms))) / norms
+        with np.errstate(all="ignore"):
+            image = (self.design @ probe[:-1] + self.targets * probe[-1]) / self.relative_sd**2
+            found = np.append(image @ self.design, image @ self.targets)
+            gap = np.abs(found - factor @ probe @ factor) / norms
+        return bool(gap.max() <= 1e-12 * (probe @ norms))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +97,7 @@ class RowSummary:
     factor: Array
     count: int
     log_row_sd: float | None  # Σ log rₙ; None when the rows have no relative sds
+    labels: tuple[str, ...] | None = None  # of the design's columns, if it came with any
 
     @classmethod
     def of(
@@ -78,17 +110,34 @@ class RowSummary:
     def columns(self) -> int:
         return int(self.factor.shape[1]) - 1
 
+    @property
+    def rounding(self) -> float:
+        """The share of its norm to which a column is known: a few times the worst seen in trials.
+
+        It grows with a block's rows until the blocks are full, and then slowly with their number.
+        """
+        root = math.sqrt(self.count)
+        return EPSILON * (4 + math.sqrt(self.columns) + min(root, 32) + root / 20)
+
     def merge(self, other: "RowSummary") -> "RowSummary":
-        """The summary of both sets of rows."""
+        """The summary of both sets of rows. If both have labels, those match the columns."""
+        if not isinstance(other, RowSummary):
+            raise InputError(f"A RowSummary merges with another, not a {type(other).__name__}.")
         if other.columns != self.columns:
             raise InputError(
                 f"Rows with {other.columns} columns cannot join rows with {self.columns}."
             )
+        if self.labels and other.labels and self.labels != other.labels:
+            order = [*column_order(other.labels, "A later chunk", self.labels), -1]
+            other = dataclasses.replace(other, factor=other.factor[:, order])
         known = [part.log_row_sd for part in (self, other) if part.log_row_sd is not None]
         factor = np.linalg.qr(np.vstack([self.factor, other.factor]), mode="r")
-        return RowSummary(
-            read_only(factor), self.count + other.count, sum(known) if known else None
-        )
+        count, labels = self.count + other.count, self.labels or other.labels
+        return RowSummary(read_only(factor), count, sum(known) if known else None, labels)
+
+
+def _is_nearly_exact(factor: Array) -> bool:
+    return bool(0 < abs(factor[-1, -1]) < 1e-11 * np.abs(factor[:, -1]).max())
 
 
 def _triangular_factor(rows: Rows) -> Array:

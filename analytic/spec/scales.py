@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from analytic.spec.arrays import Array, as_number
 from analytic.spec.errors import InputError
 from analytic.spec.limits import LARGEST, SMALLEST
-from analytic.spec.priors import Flat, Normal, ScalePrior
+from analytic.spec.priors import Flat, Jeffreys, Normal, ScalePrior
 
 # Each way to state a scale is a power of its sd.
 POWERS = {"sd": 1, "variance": 2, "precision": -2}
@@ -40,7 +40,7 @@ class Fixed:
 
 @dataclass(frozen=True)
 class Hyperprior:
-    """A prior on the sd or on the precision, seen from the log sd."""
+    """A prior on the sd, the variance or the precision, seen from the log sd."""
 
     prior: ScalePrior
     on: str = "sd"
@@ -52,7 +52,14 @@ class Hyperprior:
 
     @property
     def is_proper(self) -> bool:
-        return not isinstance(self.prior, Flat)
+        return self.prior.is_proper
+
+    @property
+    def log_sd_bounds(self) -> tuple[float, float]:
+        low, high = sorted(
+            (math.log(end) if end else -math.inf) / self.power for end in self.prior.support
+        )
+        return low, high
 
     def log_density(self, log_sd: Array) -> Array:
         return self.prior.log_density(self.power * log_sd) + math.log(abs(self.power))
@@ -76,16 +83,17 @@ type ScaleArgument = float | Estimate | DefaultPrior | ScalePrior | None
 
 def instance_of(given: object) -> object:
     """Let `Flat` stand for `Flat()`, as it does on the command line."""
-    bare = (kind() for kind in (Flat, Estimate, DefaultPrior) if given is kind)
+    bare = (kind() for kind in (Flat, Jeffreys, Estimate, DefaultPrior) if given is kind)
     return next(bare, given)
 
 
-def as_scale(which: str, sd: ScaleArgument, precision: ScaleArgument) -> Scale | DefaultPrior:
-    """Read the pair of arguments that state the "weight" or the "noise" scale."""
-    if sd is not None and precision is not None:
-        raise InputError(f"Give the {which} sd or the {which} precision, not both.")
-    on = "precision" if sd is None else "sd"
-    given = instance_of(precision if sd is None else sd)
+def as_scale(which: str, **ways: ScaleArgument) -> Scale | DefaultPrior:
+    """Read the `sd`, `variance` and `precision` that may state the "weight" or "noise" scale."""
+    stated = [on for on, value in ways.items() if value is not None] or ["sd"]
+    if len(stated) > 1:
+        raise InputError(f"Give the {which} {stated[0]} or the {which} {stated[1]}, not both.")
+    [on] = stated
+    given = instance_of(ways[on])
     if given is None:
         return Estimate()
     if isinstance(given, Estimate | DefaultPrior):
