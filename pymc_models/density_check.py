@@ -4,7 +4,7 @@ import numpy as np
 
 from analytic.spec.errors import InputError
 from analytic.spec.model import Model
-from pymc_models import program, textbook, whitened
+from pymc_models import priors, program, textbook, whitened
 
 _POINTS = 3
 # An error this small in a log density is far below what any number of draws could show.
@@ -24,7 +24,8 @@ def confirm(model: Model, rng: np.random.Generator) -> float:
         point = {"whitened": rng.normal(size=size)}
         for which, scale in model.hyperpriors.items():
             log_sd = np.log(rough[which]) + rng.normal(scale=0.3)
-            point[f"{which}_{scale.on}_log__"] = np.array(scale.power * log_sd)
+            name, value, _ = priors.unconstrained(which, scale, log_sd)
+            point[name] = np.array(value)
 
         # The map is affine given the scales, so a long step is exact and drowns the rounding.
         step = 2.0**40

@@ -11,12 +11,12 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from analytic.spec.errors import InputError, suggest
-from analytic.spec.model import Model
+from analytic.spec.model import Model, as_model
 from analytic.spec.priors import Gamma
 from analytic.spec.rows import Rows
 from analytic.spec.scales import Fixed, Hyperprior
 from pymc_models import forms, sampling
-from pymc_models.program import Amendment, reported
+from pymc_models.program import Amendment, double_precision
 
 __all__ = ["NAMES", "sample"]
 
@@ -75,13 +75,18 @@ def sample(
 
     The settings are those of `pymc_models.sample`, except `form`.
     """
-    if fault not in NAMES:
+    model = as_model(model, "sample")
+    if str(fault) not in NAMES:
         raise InputError(f"There is no fault {fault!r}. {suggest(fault, NAMES)}")
     model.require_stated_scales("sample")
     at_row_sd = settings.pop("at_row_sd", None)
+    known = [field.name for field in dataclasses.fields(sampling.Settings) if field.name != "form"]
+    for name in settings.keys() - known:
+        raise InputError(f"There is no setting {name!r}. {suggest(name, known)}")
     how = sampling.Settings(**settings, form="whitened")
     if fault == "mean-field":
-        return _advi(model, at, at_row_sd, seed, how)
+        with double_precision():
+            return _advi(model, at, at_row_sd, seed, how)
     if fault == "noise-left-out" and at is None:
         raise InputError("This fault is in the predictions, so it needs rows to predict at.")
     wrong = _RESTATED[fault](model) if fault in _RESTATED else model
@@ -105,4 +110,4 @@ def _advi(
     )  # fmt: skip
     raw = fitted.sample(how.draws * how.chains, random_seed=seed)
     rng = np.random.default_rng(seed)
-    return sampling.package(model, raw, reported(built), at, at_row_sd, rng)
+    return sampling.package(model, raw, at, at_row_sd, rng)

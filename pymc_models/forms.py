@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from analytic.spec.arrays import as_row_sd
 from analytic.spec.errors import InputError, suggest
-from analytic.spec.model import Model
+from analytic.spec.model import Model, as_model
 from pymc_models import predictive, priors, textbook, whitened
 
 FORMS = {"textbook": textbook, "whitened": whitened}
@@ -21,15 +21,16 @@ def build(
     at_row_sd: ArrayLike | None = None,
 ) -> pm.Model:
     """The model in PyMC, with `weights` and the scales. `at` adds `curve` and `prediction`."""
+    model = as_model(model, "build")
     model.require_stated_scales("build a PyMC model")
     form = choose(model, form)
-    with pm.Model(coords={"column": model.names}) as built:
+    with pm.Model(coords={"column": model.names}, model=None) as built:
         given = {name: pm.Data(name, value) for name, value in data(model, form).items()}
-        FORMS[form].declare(model, given)
+        noise = FORMS[form].declare(model, given)
         if at is not None:
             design = model.as_design(at)
             row_sd = as_row_sd(1.0 if at_row_sd is None else at_row_sd, len(design))
-            predictive.declare(built["weights"], built["noise_sd"], design, row_sd)
+            predictive.declare(built["weights"], noise, design, row_sd)
     return built
 
 
@@ -43,9 +44,9 @@ def choose(model: Model, form: str) -> str:
 
     With fixed scales the whitened form is a standard normal, which hardly tests the sampler.
     """
-    if form in FORMS:
+    if isinstance(form, str) and form in FORMS:
         return form
-    if form != "auto":
+    if not isinstance(form, str) or form != "auto":
         raise InputError(f"There is no form {form!r}. {suggest(form, [*FORMS, 'auto'])}")
     columns = len(model.names)
     if model.hyperpriors or columns > 50 or model.summary.count * columns > 10_000:

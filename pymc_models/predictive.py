@@ -4,19 +4,20 @@ import numpy as np
 import pymc as pm
 
 from analytic.spec.arrays import Array
-from pymc_models.priors import Tensor
+from pymc_models.priors import Stated, Tensor
 
 
-def declare(weights: Tensor, noise_sd: Tensor, at: Array, row_sd: Array | None) -> list[Tensor]:
+def declare(weights: Tensor, noise: Stated, at: Array, row_sd: Array | None) -> list[Tensor]:
     curve = pm.Deterministic("curve", weights @ pm.Data("at", at).T)
-    return [curve, pm.Normal("prediction", mu=curve, sigma=noise_sd * pm.Data("at_row_sd", row_sd))]
+    spread = noise.for_normal(pm.Data("at_row_sd", row_sd))
+    return [curve, pm.Normal("prediction", mu=curve, **spread)]
 
 
 def draw(
-    weights: Array, noise_sd: Array, at: Array, row_sd: Array, rng: np.random.Generator
+    weights: Array, noise: Stated, at: Array, row_sd: Array, rng: np.random.Generator
 ) -> list[Array]:
     """For every posterior draw at once, and uncompiled: it is one product and one random array."""
-    with pm.Model():
-        given = pm.Data("weights", weights), pm.Data("noise_sd", noise_sd)[..., None]
-        variables = declare(*given, at, row_sd)
+    with pm.Model(model=None):
+        each = Stated(pm.Data("noise", np.asarray(noise.value))[..., None], noise.on)
+        variables = declare(pm.Data("weights", weights), each, at, row_sd)
     return list(pm.draw(variables, random_seed=rng, mode="FAST_COMPILE"))

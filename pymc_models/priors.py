@@ -1,10 +1,11 @@
 """The scales and the weights' priors in PyMC, for both forms."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pymc as pm
+import scipy
 
 from analytic.spec import priors
 from analytic.spec.model import Model
@@ -13,15 +14,44 @@ from analytic.spec.scales import Fixed, Hyperprior
 type Tensor = Any  # a PyTensor variable
 type Given = dict[str, Tensor]  # a form's numbers, by name
 
+
+def _jeffreys(name: str) -> Tensor:
+    variable = pm.HalfFlat(name)
+    pm.Potential(f"jeffreys_{name}", -pm.math.log(variable))
+    return variable
+
+
 _FAMILIES: dict[type[priors.ScalePrior], Callable[..., Tensor]] = {
     priors.Gamma: lambda name, shape, rate: pm.Gamma(name, alpha=shape, beta=rate),
+    priors.InverseGamma: lambda name, shape, scale: pm.InverseGamma(name, alpha=shape, beta=scale),
     priors.Exponential: lambda name, rate: pm.Exponential(name, lam=rate),
     priors.HalfNormal: lambda name, scale: pm.HalfNormal(name, sigma=scale),
     priors.HalfCauchy: lambda name, scale: pm.HalfCauchy(name, beta=scale),
     priors.HalfStudentT: lambda name, df, scale: pm.HalfStudentT(name, nu=df, sigma=scale),
     priors.LogNormal: lambda name, mu, sigma: pm.LogNormal(name, mu=mu, sigma=sigma),
+    priors.Uniform: lambda name, lower, upper: pm.Uniform(name, lower=lower, upper=upper),
     priors.Flat: pm.HalfFlat,
+    priors.Jeffreys: _jeffreys,
 }
+
+
+class Stated(NamedTuple):
+    """A scale as the user stated it. The exact side's conversions are never used on it."""
+
+    value: Tensor
+    on: str  # "sd", "variance" or "precision"
+
+    @property
+    def sd(self) -> Tensor:
+        if self.on == "sd":
+            return self.value
+        return pm.math.sqrt(self.value if self.on == "variance" else 1 / self.value)
+
+    def for_normal(self, relative_sd: Tensor = 1.0) -> dict[str, Tensor]:
+        """The keyword that gives `pm.Normal` this scale."""
+        if self.on == "precision":
+            return {"tau": self.value / relative_sd**2}
+        return {"sigma": self.sd * relative_sd}
 
 
 def data(model: Model) -> dict[str, Any]:
@@ -30,29 +60,48 @@ def data(model: Model) -> dict[str, Any]:
     numbers: dict[str, Any] = {"prior_mean": mean, "own_sd": sd, "is_shared": shared}
     for which, scale in model.scales.items():
         if isinstance(scale, Fixed):
-            numbers[f"{which}_sd"] = scale.sd
+            numbers[f"{which}_{scale.on}"] = scale.value
         elif isinstance(scale, Hyperprior):
             numbers |= {f"{which}_prior_{name}": value for name, value in vars(scale.prior).items()}
     return numbers
 
 
-def scale_sd(model: Model, which: str, given: Given) -> Tensor:
-    """The "weight" or "noise" sd: data, or a function of a variable."""
+def declare_scale(model: Model, which: str, given: Given) -> Stated:
+    """The "weight" or "noise" scale: data, or a variable. Either way, `{which}_sd` is its sd."""
     scale = model.scales.get(which)
-    if scale is None:
-        return 1.0  # no column uses it
-    if not isinstance(scale, Hyperprior):
-        return given[f"{which}_sd"]
-    parameters = {name: given[f"{which}_prior_{name}"] for name in vars(scale.prior)}
-    stated = _FAMILIES[type(scale.prior)](f"{which}_{scale.on}", **parameters)
-    if scale.on == "sd":
-        return stated
-    return pm.Deterministic(f"{which}_sd", stated ** (1 / scale.power))
+    if not isinstance(scale, Fixed | Hyperprior):
+        return Stated(1.0, "sd")  # no column uses it
+    name = f"{which}_{scale.on}"
+    if isinstance(scale, Fixed):
+        stated = Stated(given[name], scale.on)
+    else:
+        parameters = {key: given[f"{which}_prior_{key}"] for key in vars(scale.prior)}
+        stated = Stated(_FAMILIES[type(scale.prior)](name, **parameters), scale.on)
+    if scale.on != "sd":
+        pm.Deterministic(f"{which}_sd", stated.sd)
+    return stated
 
 
-def weight_prior(weight_sd: Tensor, given: Given) -> tuple[Tensor, Tensor]:
-    """Each column's prior mean and sd. Those of flat columns mean nothing."""
-    return given["prior_mean"], pm.math.switch(given["is_shared"], weight_sd, given["own_sd"])
+def weight_prior(shared: Stated, given: Given, columns: np.ndarray | slice) -> dict[str, Tensor]:
+    """The keywords of `pm.Normal` for the weights of these columns."""
+    [(keyword, value)] = shared.for_normal().items()
+    own = given["own_sd"] ** -2 if keyword == "tau" else given["own_sd"]
+    spread = pm.math.switch(given["is_shared"], value, own)
+    return {"mu": given["prior_mean"][columns], keyword: spread[columns]}
+
+
+def unconstrained(which: str, scale: Hyperprior, log_sd: Any) -> tuple[str, Any, Any]:
+    """The name and value of the variable that PyMC samples for this sd, and the scale there.
+
+    An sd beyond the prior's bounds is brought just inside them.
+    """
+    name, log_value = f"{which}_{scale.on}", np.asarray(scale.power * log_sd)
+    if not isinstance(scale.prior, priors.Uniform):
+        return f"{name}_log__", log_value, np.exp(log_value)
+    lower, upper = scale.prior.support
+    share = (np.exp(log_value) - lower) / (upper - lower)
+    share = np.clip(share, min(lower / upper, 1e-3), 1 - 1e-3)
+    return f"{name}_interval__", scipy.special.logit(share), lower + share * (upper - lower)
 
 
 def proper_columns(model: Model) -> np.ndarray:

@@ -25,10 +25,15 @@ _MOST_KEPT = 32
 _programs: dict[Hashable, "Program"] = {}
 
 
-def reported(built: pm.Model) -> list[str]:
-    """The variables worth keeping: the weights and the free scales."""
-    names = [variable.name for variable in built.free_RVs + built.deterministics]
-    return [name for name in names if name.startswith(("weight", "noise"))]
+def reported(model: Model) -> list[str]:
+    """The variables worth keeping: the weights, and each free scale as stated and as an sd."""
+    scales = [f"{which}_{on}" for which, s in model.hyperpriors.items() for on in (s.on, "sd")]
+    return ["weights", *dict.fromkeys(scales)]
+
+
+def double_precision() -> Any:
+    """A context that overrides floatX=float32, whose rounding the exact answer would see."""
+    return pytensor.config.change_flags(floatX="float64")
 
 
 class Program:
@@ -38,7 +43,9 @@ class Program:
         self, model: Model, form: str, shapes: Shapes, amend: Amendment | None = None
     ) -> None:
         sizes = [math.prod(shape) for _, shape in shapes]
-        with pm.Model(coords={"column": model.names}, check_bounds=False) as self.built:
+        self.reported = reported(model)
+        # With model=None it is no child of a model that the user has open.
+        with pm.Model(coords={"column": model.names}, check_bounds=False, model=None) as self.built:
             self.numbers = pm.Data("numbers", np.ones(sum(sizes)))
             given = {
                 name: self.numbers[end - size : end].reshape(shape)
@@ -93,7 +100,7 @@ class Program:
         # nutpie names its own mode for the density. This spares its helpers, which run once.
         with pytensor.config.change_flags(mode="FAST_COMPILE"):
             return nutpie.compile_pymc_model(
-                self.built, initial_points={**self.starts}, var_names=reported(self.built)
+                self.built, initial_points={**self.starts}, var_names=self.reported
             )
 
 

@@ -12,11 +12,12 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from analytic.spec import limits
-from analytic.spec.arrays import as_count, as_row_sd
+from analytic.spec.arrays import as_count, as_flag, as_number, as_row_sd
 from analytic.spec.errors import InputError, suggest
-from analytic.spec.model import Model
-from analytic.spec.scales import Fixed
+from analytic.spec.model import Model, as_model
+from analytic.spec.scales import Fixed, Hyperprior
 from pymc_models import density_check, forms, predictive, program, starts
+from pymc_models.priors import Stated
 
 # nutpie's names for the statistics that PyMC and ArviZ call otherwise.
 _RENAMED = {"depth": "tree_depth", "maxdepth_reached": "reached_max_treedepth", "logp": "lp"}
@@ -43,9 +44,10 @@ class Settings:
             as_count(self.chains, "chains"), limits.MAX_CHAINS, "chains", "Use fewer."
         )
         as_count(self.tune, "tune")
-        if not 0 < self.target_accept < 1:
+        as_flag(self.progress, "progress")
+        if not as_number(self.target_accept, "target_accept") < 1:
             raise InputError(f"target_accept must be between 0 and 1, not {self.target_accept}.")
-        if self.sampler not in _SAMPLERS:
+        if str(self.sampler) not in _SAMPLERS:
             raise InputError(
                 f"There is no sampler {self.sampler!r}. {suggest(self.sampler, _SAMPLERS)}"
             )
@@ -76,7 +78,7 @@ def sample(
     share their compiled code, so only the first call is slow.
     """
     settings = Settings(draws, chains, tune, target_accept, form, sampler, progress)
-    return run(model, at, at_row_sd, seed, settings)
+    return run(as_model(model, "sample"), at, at_row_sd, seed, settings)
 
 
 def run(
@@ -93,14 +95,14 @@ def run(
     numbers = settings.draws * settings.chains * (len(model.names) + 2 * points)
     limits.require_within(numbers, limits.MAX_NUMBERS, "numbers", "Use fewer draws or points.")
     form, rng = forms.choose(model, settings.form), np.random.default_rng(as_count(seed, "seed", 0))
-    with _in_use:
+    with _in_use, program.double_precision():
         if form == "whitened":
             density_check.confirm(model, rng)
         loaded = program.load(model, form, amend)
         if loaded.starts:
             starts.move_to_peak(loaded, model)
         raw = _SAMPLERS[settings.sampler](loaded, settings, int(rng.integers(2**31)))
-    tree = package(model, raw, program.reported(loaded.built), at, at_row_sd, rng)
+        tree = package(model, raw, at, at_row_sd, rng)
     tree.attrs |= {"form": form, "sampler": settings.sampler}
     return tree
 
@@ -132,7 +134,7 @@ def _pymc(loaded: program.Program, settings: Settings, seed: int) -> Any:
         cores=1,  # other processes would each compile the model again
         step=loaded.nuts_step(settings.target_accept),
         initvals=[loaded.starting_point(seed + chain) for chain in range(settings.chains)],
-        var_names=program.reported(loaded.built),
+        var_names=loaded.reported,
         random_seed=seed,
         nuts_sampler="pymc",
         progressbar=settings.shows_progress,
@@ -151,14 +153,13 @@ _SAMPLERS = {"nutpie": _nutpie, "pymc": _pymc}
 def package(
     model: Model,
     raw: xr.DataTree,
-    names: list[str],
     at: ArrayLike | None,
     at_row_sd: ArrayLike | None,
     rng: np.random.Generator,
 ) -> xr.DataTree:
     """Label a sampler's output alike for every sampler, and add the predictions and the designs."""
     dims = ("chain", "draw", "column")
-    values = {name: raw["posterior"][name].to_numpy() for name in names}
+    values = {name: raw["posterior"][name].to_numpy() for name in program.reported(model)}
     chains, draws = values["weights"].shape[:2]
     indices = {"chain": np.arange(chains), "draw": np.arange(draws)}
     columns = {"column": list(model.names)}
@@ -168,18 +169,23 @@ def package(
     constants, groups = xr.Dataset(fixed, columns), {}
     rows = model.rows
     if rows.design.size <= _MOST_STORED_NUMBERS:
-        constants["design"] = ("row", "column"), rows.design
+        constants["design"] = ("row", "column"), rows.design.copy()
         constants["row_sd"] = "row", rows.relative_sd
         groups["observed_data"] = xr.Dataset({"targets": ("row", rows.targets)})
     if at is not None:
         design = model.as_design(at)
         row_sd = as_row_sd(at_row_sd, len(design))
         row_sd = np.ones(len(design)) if row_sd is None else row_sd
-        noise_sd = np.asarray((fixed | values)["noise_sd"])
-        drawn = predictive.draw(values["weights"], noise_sd, design, row_sd, rng)
+        noise = model.scales["noise"]
+        assert isinstance(noise, Fixed | Hyperprior)
+        value = noise.value if isinstance(noise, Fixed) else values[f"noise_{noise.on}"]
+        drawn = predictive.draw(values["weights"], Stated(value, noise.on), design, row_sd, rng)
         for name, value in zip(("curve", "prediction"), drawn, strict=True):
             posterior[name] = ("chain", "draw", "point"), value
-        constants["at"], constants["at_row_sd"] = (("point", "column"), design), ("point", row_sd)
+        constants["at"], constants["at_row_sd"] = (
+            (("point", "column"), design.copy()),
+            ("point", row_sd),
+        )
     if "sample_stats" in raw.children:
         found = {_RENAMED.get(str(n), n): v for n, v in raw["sample_stats"].data_vars.items()}
         kept = {name: (dims[:2], found[name].to_numpy()) for name in _STATISTICS if name in found}

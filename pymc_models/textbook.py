@@ -8,7 +8,7 @@ import pymc as pm
 from analytic.spec.model import Model
 from analytic.spec.priors import Flat
 from pymc_models import priors
-from pymc_models.priors import Given, Tensor
+from pymc_models.priors import Given, Stated, Tensor
 
 
 def data(model: Model) -> dict[str, Any]:
@@ -16,23 +16,24 @@ def data(model: Model) -> dict[str, Any]:
     return {"design": rows.design, "observed": rows.targets, "row_sd": rows.relative_sd}
 
 
-def declare(model: Model, given: Given) -> None:
-    weight_sd = priors.scale_sd(model, "weight", given)
-    noise_sd = priors.scale_sd(model, "noise", given)
-    weights = _weights(model, *priors.weight_prior(weight_sd, given))
-    curve = given["design"] @ weights
-    pm.Normal("targets", mu=curve, sigma=noise_sd * given["row_sd"], observed=given["observed"])
+def declare(model: Model, given: Given) -> Stated:
+    """Add the model's variables to the open `pm.Model`, and return the noise's scale."""
+    shared, noise = (priors.declare_scale(model, which, given) for which in ("weight", "noise"))
+    curve = given["design"] @ _weights(model, shared, given)
+    pm.Normal("targets", mu=curve, **noise.for_normal(given["row_sd"]), observed=given["observed"])
+    return noise
 
 
-def _weights(model: Model, mean: Tensor, sd: Tensor) -> Tensor:
+def _weights(model: Model, shared: Stated, given: Given) -> Tensor:
     flat, proper = model.columns_with(Flat), priors.proper_columns(model)
-    if len(flat) == 0:
-        return pm.Normal("weights", mu=mean, sigma=sd, shape=len(proper), dims="column")
     if len(proper) == 0:
         return pm.Flat("weights", shape=len(flat), dims="column")
+    prior = priors.weight_prior(shared, given, proper)
+    if len(flat) == 0:
+        return pm.Normal("weights", **prior, shape=len(proper), dims="column")
     parts = [
         pm.Flat("flat_weights", shape=len(flat)),
-        pm.Normal("proper_weights", mu=mean[proper], sigma=sd[proper], shape=len(proper)),
+        pm.Normal("proper_weights", **prior, shape=len(proper)),
     ]
     order = np.argsort(np.concatenate([flat, proper]))
     return pm.Deterministic("weights", pm.math.concatenate(parts)[order], dims="column")

@@ -16,7 +16,7 @@ from analytic.spec.model import Model
 from analytic.spec.priors import Normal
 from analytic.spec.scales import Fixed
 from pymc_models import priors
-from pymc_models.priors import Given
+from pymc_models.priors import Given, Stated
 
 
 def rough_scales(model: Model) -> tuple[float, float]:
@@ -74,12 +74,12 @@ def data(model: Model) -> dict[str, Any]:
     }
 
 
-def declare(model: Model, given: Given) -> None:
-    weight_sd = priors.scale_sd(model, "weight", given)
-    noise_sd = priors.scale_sd(model, "noise", given)
+def declare(model: Model, given: Given) -> Stated:
+    """Add the model's variables to the open `pm.Model`, and return the noise's scale."""
+    shared, noise = (priors.declare_scale(model, which, given) for which in ("weight", "noise"))
 
     precision, pull = (
-        terms[0] / weight_sd**2 + terms[1] / noise_sd**2 + terms[2]
+        terms[0] / shared.sd**2 + terms[1] / noise.sd**2 + terms[2]
         for terms in (given["curvatures"], given["pulls"])
     )
     whitened = pm.Flat("whitened", shape=len(model.names))
@@ -89,11 +89,12 @@ def declare(model: Model, given: Given) -> None:
     )
     pm.Potential("jacobian", given["log_det_axes"] - pm.math.log(precision).sum() / 2)
 
-    prior = pm.logp(pm.Normal.dist(*priors.weight_prior(weight_sd, given)), weights)
-    pm.Potential("prior", prior[priors.proper_columns(model)].sum())
+    prior = pm.Normal.dist(**priors.weight_prior(shared, given, slice(None)))
+    pm.Potential("prior", pm.logp(prior, weights)[priors.proper_columns(model)].sum())
 
     # The rotation that made the factor turned every other row into 0 ~ Normal(0, noise sd).
-    kept = pm.Normal.dist(given["reduced_design"] @ weights, noise_sd)
-    dropped = given["dropped_rows"] * pm.logp(pm.Normal.dist(0, noise_sd), 0.0)
+    kept = pm.Normal.dist(given["reduced_design"] @ weights, **noise.for_normal())
+    dropped = given["dropped_rows"] * pm.logp(pm.Normal.dist(0, **noise.for_normal()), 0.0)
     likelihood = pm.logp(kept, given["reduced_targets"]).sum() + dropped - given["log_row_sd"]
     pm.Potential("likelihood", likelihood)
+    return noise
