@@ -1,5 +1,7 @@
 """Time blrcheck beside its peers, and write the tables into docs/performance.md."""
 
+import contextlib
+import io
 import itertools
 import sys
 import tempfile
@@ -18,10 +20,11 @@ import simuk
 from sklearn.linear_model import BayesianRidge
 
 import pymc_models
-from analytic import Model, fit
+from analytic import Model, Normal, fit
 from benchmarks.pages import publish
 from benchmarks.timing import allocated, best, duration, process, rows
 from benchmarks.trials import DEFAULTS
+from blrcheck import cli
 from comparisons import sine
 from comparisons.regression import calibration
 
@@ -179,10 +182,39 @@ def million() -> Rows:
         yield [f"{path.stat().st_size / 1e6:.0f} MB", duration(elapsed), f"{peak / 1e9:.2f} GB"]
 
 
+def _command(*arguments: object) -> None:
+    """In this process, so without the start-up."""
+    with contextlib.redirect_stdout(io.StringIO()):
+        assert cli.run(list(map(str, arguments))) == 0
+
+
+def width() -> Rows:
+    with tempfile.TemporaryDirectory() as folder:
+        for count, columns, formula, work in (
+            (500, 900, "y ~ x0", "`fit` with one of a CSV's 900 columns, 500 rows"),
+            (50, 2_000, "y ~ .", "`fit` with `y ~ .`, 50 rows and 2,000 columns"),
+        ):
+            path, (design, targets) = Path(folder, "wide.csv"), rows(count, columns)
+            pd.DataFrame(design.round(4)).add_prefix("x").assign(y=targets).to_csv(
+                path, index=False
+            )
+            yield [
+                work,
+                duration(*best(partial(_command, "fit", path, "--formula", formula))),
+                "1 s",
+            ]
+    priors = {column: Normal(0, 1 + column / 100) for column in range(100)}
+    for count in (1_000, 150):
+        [elapsed] = best(partial(exact_fit, *rows(count, 200), priors=priors, **DEFAULTS))
+        work = f"hyperpriors on {count:,} rows and 200 columns, 100 with their own priors"
+        yield [work, duration(elapsed), "2 s"]
+
+
 TABLES = {
     # This one is first, because a child's peak memory is at least its parent's size.
     million: ["CSV file", "time", "peak memory"],
     ratios: ["work", "beside", "ours", "theirs", "ratio", "target"],
+    width: ["work", "time", "target"],
     growth: ["N", "M", "exact fit", "its extra memory", "4 × 10,000 draws"],
 }
 

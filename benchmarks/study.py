@@ -19,6 +19,7 @@ from comparisons import parallel, sine
 
 type Rows = Iterator[list[str]]
 
+FIRST_SEED = 1_000_000  # the tests, and all tuning, use small ones
 CASES = {
     "sine": "sine, N = 25",
     "PRML": "PRML's ten points, order 9",
@@ -27,7 +28,9 @@ CASES = {
 
 
 def repeat(trial: Callable[[int], dict[str, float]], runs: int, executor: Executor) -> pd.DataFrame:
-    return pd.DataFrame(parallel.completed(trial, range(runs), executor, "Measuring"))
+    return pd.DataFrame(
+        parallel.completed(trial, range(FIRST_SEED, FIRST_SEED + runs), executor, "Measuring")
+    )
 
 
 def rate(events: pd.Series) -> str:
@@ -66,6 +69,12 @@ def synthetic(executor: Executor) -> Rows:
         yield [name, rate(runs.fail), str(runs.differs.sum())]
 
 
+def other_draws(executor: Executor) -> Rows:
+    for kind in trials.KINDS:
+        runs = repeat(partial(trials.other_draws, kind), 1_000, executor)
+        yield [kind, rate(runs.fail), str(runs.differs.sum())]
+
+
 def power(executor: Executor) -> Rows:
     runs = repeat(trials.small_errors, 100, executor)
     yield ["an sd 5% too small", rate(runs["sd"])]
@@ -98,7 +107,7 @@ def calibration(_: Executor) -> Rows:
 
     for name, sampler in {"correct": "nutpie", "`likelihood-twice`": twice}.items():
         start = time.perf_counter()
-        found = comparisons.calibrate(model, sampler=sampler).calibration
+        found = comparisons.calibrate(model, sampler=sampler, seed=FIRST_SEED).calibration
         seconds = f"{time.perf_counter() - start:.0f} s"
         yield [name, f"`{found.verdict}`", f"{found.half_width:.3f}", str(found.unhealthy), seconds]
 
@@ -107,6 +116,7 @@ TABLES = {
     false_alarms: ["case", "draws", "smallest ESS (median)", "`fail`", "any check differs"],
     passes: ["case", "`pass`", "`fail`"],
     synthetic: ["margin", "`fail`", "any check differs"],
+    other_draws: ["draws", "`fail`", "any check differs"],
     power: ["error", "caught"],
     mistakes: [
         "fault",

@@ -53,6 +53,7 @@ def correct_run(name: str, draws: int, seed: int) -> dict[str, float]:
     exact, at = problem(name)
     result = comparisons.check(pymc_models.sample(exact.model, at, seed=seed, draws=draws), exact)
     return {
+        "pass": result.verdict == "pass",
         "fail": result.verdict == "fail",
         "differs": bool(result.differing),
         "ess": min(check.ess for check in result.checks),
@@ -70,11 +71,51 @@ def synthetic_chains(margin: str, seed: int) -> dict[str, float]:
     """Four stationary AR(1) chains, carried to the margin through its quantiles."""
     rng = np.random.default_rng([seed, list(MARGINS).index(margin)])
     correlation, exact = (-0.4, 0, 0.5, 0.9)[seed % 4], MARGINS[margin](10 ** rng.uniform(-12, 12))
-    shocks = rng.normal(size=(4, 2_500)) * np.sqrt(1 - correlation**2)
-    scores = scipy.signal.lfilter([1], [1, -correlation], shocks)[:, 500:]
+    scores = _chains(rng, (4, 2_000), correlation)
     result = comparisons.check(
         {"x": exact.ppf(scipy.stats.norm.cdf(scores))}, {"x": exact}, seed=seed
     )
+    return {"fail": result.verdict == "fail", "differs": bool(result.differing)}
+
+
+def _chains(rng: np.random.Generator, shape: tuple[int, ...], correlation: float) -> Array:
+    """Stationary AR(1) chains with standard normal margins, along the second axis."""
+    shocks = rng.normal(size=shape)
+    shocks[:, 1:] *= np.sqrt(1 - correlation**2)
+    return scipy.signal.lfilter([1], [1, -correlation], shocks, axis=1)
+
+
+def _many_weights(rng: np.random.Generator, correlation: float) -> comparisons.Comparison:
+    design = rng.normal(size=(200, 50)) + 0.5
+    exact = fit(Model(design, rng.normal(size=200), weight_sd=1, noise_sd=1))
+    white = _chains(rng, (4, 1_000, 50), correlation)
+    return comparisons.check(
+        {"weights": exact.mean + white @ np.linalg.cholesky(exact.cov).T}, exact
+    )
+
+
+def _interleaved(rng: np.random.Generator, correlation: float) -> comparisons.Comparison:
+    flat = _chains(rng, (16, 500), correlation).T.ravel()
+    return comparisons.check({"x": flat}, {"x": scipy.stats.norm()})
+
+
+def _weighted(rng: np.random.Generator, correlation: float) -> comparisons.Comparison:
+    proposal, target = scipy.stats.norm(0.5, 1.5), scipy.stats.norm()
+    x = proposal.mean() + proposal.std() * _chains(rng, (4, 2_000), correlation)
+    draws = {"x": x, "log_weight": target.logpdf(x) - proposal.logpdf(x)}
+    return comparisons.check(draws, {"x": target})
+
+
+KINDS = {
+    "50 weights, 4 × 1,000 draws": _many_weights,
+    "16 × 500 draws, interleaved in one list": _interleaved,
+    "4 × 2,000 draws with importance weights": _weighted,
+}
+
+
+def other_draws(kind: str, seed: int) -> dict[str, float]:
+    rng = np.random.default_rng([seed, list(KINDS).index(kind)])
+    result = KINDS[kind](rng, (-0.4, 0.05, 0.5, 0.8)[seed % 4])
     return {"fail": result.verdict == "fail", "differs": bool(result.differing)}
 
 
@@ -91,7 +132,7 @@ def small_errors(seed: int) -> dict[str, float]:
     caught = {}
     for name, values in spoilt.items():
         wrong = dataclasses.replace(sample, predictions=sample.predictions | {"prediction": values})
-        case = quantities.case_of(wrong, exact, independent=False, seed=seed)
+        case = quantities.case_of(wrong, exact)
         # The first look of one of compare's two tests has a quarter of the false alarms.
         caught[name] = judge(name, case, SAMPLED_TOLERANCE, FALSE_ALARM / 4).verdict == "fail"
     return dict(caught)

@@ -6,21 +6,23 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from analytic import InputError, Posterior
+from analytic import InputError, Model, Posterior
+from analytic.posterior import as_posterior
 from analytic.spec.arrays import as_count
 from comparisons.judge import distributions
+from comparisons.judge.references import reference_of
 from comparisons.judge.results import Comparison
 from comparisons.judge.verdict import FALSE_ALARM, judge
 from comparisons.reading.draws import Draws
 from comparisons.regression import mistakes, quantities
-from comparisons.regression.selection import Sample, select
+from comparisons.regression.selection import Sample, open_draws, select
 
 BROUGHT_TOLERANCE = 0.2
 
 
 def check(
     draws: Any,
-    exact: Posterior | Mapping[str, Any],
+    exact: Posterior | Model | Mapping[str, Any],
     *,
     at: ArrayLike | None = None,
     at_row_sd: ArrayLike | None = None,
@@ -36,9 +38,9 @@ def check(
     ----------
     draws
         A DataTree, a dict of arrays of shape (chain, draw, …), a DataFrame, or the path or paths
-        of NetCDF, CmdStan or CSV files.
+        of NetCDF, Zarr, NumPy, CmdStan or CSV files.
     exact
-        A result of `analytic.fit`, or a frozen SciPy distribution for each variable by its name.
+        A model or its fit, or a SciPy distribution for each variable by its name.
     at, at_row_sd
         The rows that `curve` and `prediction` were drawn at, unless the draws record them.
     var, only
@@ -49,23 +51,40 @@ def check(
         The draws are not a Markov chain, so their diagnostics are skipped.
     """
     as_count(seed, "seed", 0)
-    if isinstance(exact, Posterior):
-        exact.model.require_stated_scales("check draws")
-        sample = select(Draws(draws), exact.model, at=at, at_row_sd=at_row_sd, var=var, only=only)
-        return check_sample(sample, exact, tolerance, independent=independent, seed=seed)
     if not isinstance(exact, Mapping):
-        raise InputError(
-            "The exact answer must come from analytic.fit, or be a dict of frozen SciPy "
-            f"distributions by name, not a {type(exact).__name__}."
-        )
+        exact = as_exact(exact, "check")
+        found = open_draws(draws, exact.model, at=at, var=var, only=only, independent=independent)
+        sample = select(found, exact.model, at=at, at_row_sd=at_row_sd, var=var, only=only)
+        return check_sample(sample, exact, tolerance)
     if any(option is not None for option in (at, at_row_sd, var, only)):
         raise InputError("at, var and only are for regressions. Use the draws' names as the keys.")
-    found = Draws(draws)
-    result = judge("draws", distributions.case_of(found, exact, independent, seed), tolerance)
-    return dataclasses.replace(result, unchecked=tuple(n for n in found.names if n not in exact))
+    if not exact:
+        raise InputError("There is nothing to check: no exact distribution was given.")
+    references = {str(name): reference_of(name, one) for name, one in exact.items()}
+    shapes = {name: reference.shape for name, reference in references.items()}
+    found = Draws(draws, shapes, independent=independent)
+    result = judge("draws", distributions.case_of(found, references, seed), tolerance)
+    unchecked = [name for name in found.names if name not in references]
+    unchecked += [*distributions.unchecked(references), *found.unchecked]
+    return dataclasses.replace(result, unchecked=tuple(unchecked), remarks=found.remarks)
 
 
-def assert_matches(draws: Any, exact: Posterior | Mapping[str, Any], **options: Any) -> Comparison:
+def as_exact(given: object, taker: str) -> Posterior:
+    """The fit that draws of a regression are held against."""
+    model = getattr(given, "model", given)
+    if not isinstance(model, Model):
+        others = " or a dict of SciPy distributions by name" if taker == "check" else ""
+        raise InputError(
+            f"The exact answer must be an analytic.Model, its fit{others}, and not a "
+            f"{type(given).__name__}."
+        )
+    model.require_stated_scales("check draws")
+    return as_posterior(given, taker)
+
+
+def assert_matches(
+    draws: Any, exact: Posterior | Model | Mapping[str, Any], **options: Any
+) -> Comparison:
     """`check` for a test suite: anything but a pass raises, with the table of what differs."""
     __tracebackhide__ = True
     result = check(draws, exact, **options)
@@ -75,24 +94,20 @@ def assert_matches(draws: Any, exact: Posterior | Mapping[str, Any], **options: 
 
 
 def check_sample(
-    sample: Sample,
-    exact: Posterior,
-    tolerance: float,
-    *,
-    independent: bool = False,
-    seed: int = 0,
-    false_alarm: float = FALSE_ALARM,
+    sample: Sample, exact: Posterior, tolerance: float, false_alarm: float = FALSE_ALARM
 ) -> Comparison:
     name = "hyperprior" if exact.model.hyperpriors else "fixed"
-    result = judge(
-        name, quantities.case_of(sample, exact, independent, seed), tolerance, false_alarm
-    )
+    result = judge(name, quantities.case_of(sample, exact), tolerance, false_alarm)
     reasons, diagnosis = result.reasons, None
     if result.verdict != "pass" and sample.aliases:
         pairs = ", ".join(f"{ours} is {theirs}" for ours, theirs in sample.aliases.items())
         reasons += (f"In the draws, {pairs}.",)
     if result.verdict == "fail" and result.differing and sample.is_usable():
-        diagnosis = mistakes.diagnose(sample, exact, result, independent)
+        diagnosis = mistakes.diagnose(sample, exact, result)
     return dataclasses.replace(
-        result, reasons=reasons, unchecked=sample.unchecked, diagnosis=diagnosis
+        result,
+        reasons=reasons,
+        unchecked=sample.unchecked,
+        diagnosis=diagnosis,
+        remarks=sample.remarks,
     )

@@ -31,7 +31,7 @@ class Diagnostics:
 
     @property
     def ess(self) -> float:
-        return min(self.ess_bulk, self.ess_tail)
+        return float(np.minimum(self.ess_bulk, self.ess_tail))
 
 
 @dataclass(frozen=True)
@@ -80,8 +80,11 @@ def assess(
         rows = tuple(
             _row(name, values, len(usable), independent) for name, values in usable.items()
         )
-    if rows and not problems:
-        problems += _mixing_problems(rows, max(min_ess, 10 * chains * (not independent)))
+    varying = tuple(row for row in rows if np.ptp(parameters[row.name]) > 0)
+    if varying and chains * draws >= min_ess:
+        problems += _mixing_problems(varying, max(min_ess, 10 * chains * (not independent)))
+        if not independent and (unknown := [r.name for r in varying if math.isnan(r.rhat + r.ess)]):
+            problems.append(f"The R-hat or ESS of {unknown[0]} could not be computed.")
     first = next(iter(parameters.values()))
     if not problems and len({chain.tobytes() for chain in first}) < chains:
         problems.append("Some chains are copies of each other. Give each its own seed.")
@@ -118,8 +121,8 @@ def _rhat_limit(ess: float, halves: int, count: int) -> float:
 
 def _mixing_problems(rows: tuple[Diagnostics, ...], min_ess: float) -> list[str]:
     problems = []
-    slowest = min(rows, key=lambda row: row.ess)
-    if not slowest.ess >= min_ess:
+    slowest = min(rows, key=lambda row: np.nan_to_num(row.ess, nan=np.inf))
+    if slowest.ess < min_ess:
         problems.append(
             f"Too few effective draws: {slowest.name} has an ESS of {slowest.ess:.0f}, and "
             f"{min_ess:.0f} are needed. Draw more, or reparameterise."

@@ -1,6 +1,7 @@
 """Whole runs, ready for a report, from draws that someone else made."""
 
 import contextlib
+import dataclasses
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -8,19 +9,21 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from analytic import InputError, Posterior
-from analytic.spec.arrays import as_count
+from analytic import InputError, Model, Posterior
+from analytic.spec.arrays import Array, as_count
+from analytic.spec.errors import listed
 from comparisons import diagnostics
-from comparisons.checking import BROUGHT_TOLERANCE, check_sample
+from comparisons.checking import BROUGHT_TOLERANCE, as_exact, check_sample
 from comparisons.reading.draws import Draws
+from comparisons.reading.names import split_name
 from comparisons.regression import assembly, plug_in
-from comparisons.regression.selection import select
+from comparisons.regression.selection import open_draws, select
 from comparisons.run import Provenance, Run
 
 
 def examine(
     draws: Any,
-    exact: Posterior,
+    exact: Posterior | Model,
     *,
     at: ArrayLike | None = None,
     at_row_sd: ArrayLike | None = None,
@@ -34,19 +37,16 @@ def examine(
 
     If neither `at` nor the draws give rows to predict at, up to 50 of the data's are used.
     """
-    model, found = exact.model, Draws(draws)
-    model.require_stated_scales("check draws")
+    exact, seed = as_exact(exact, "examine"), as_count(seed, "seed", 0)
+    model = exact.model
+    found = open_draws(draws, model, at=at, var=var, only=only, independent=independent)
     sample = select(found, model, at=at, at_row_sd=at_row_sd, var=var, only=only)
     if sample.at is None and model.has_rows:
         some = assembly.some_rows(model)
         sample = select(found, model, at=some.design, at_row_sd=some.row_sd, var=var, only=only)
-    result = check_sample(
-        sample, exact, tolerance, independent=independent, seed=as_count(seed, "seed", 0)
-    )
-    estimated = None
-    with contextlib.suppress(
-        InputError
-    ):  # the draws can be judged even if nothing can be estimated
+    result, estimated = check_sample(sample, exact, tolerance), None
+    # The draws can be judged even if nothing can be estimated.
+    with contextlib.suppress(InputError):
         estimated = plug_in.estimate(model)
     tested = assembly.Tested(exact, result, sample.to_tree(model, found.statistics()), sample)
     return assembly.assemble("check", estimated, [tested], Provenance.now(seed, None), [])
@@ -58,6 +58,14 @@ def diagnose(draws: Any) -> Run:
     scalars = found.scalars()
     if not scalars:
         raise InputError("The draws have no numeric variable.")
+    remarks = [*found.remarks, *(f"Left out: {text}." for text in found.unchecked)]
+    if constant := _constant_elements(scalars):
+        scalars = {name: values for name, values in scalars.items() if name not in constant}
+        remarks.append(
+            f"{listed(constant)} are constant, like the diagonal of a correlation matrix, and were "
+            "left out. If they should vary, the sampler never updates them."
+        )
+    health = diagnostics.assess(scalars, found.diverging)
     values = xr.DataArray(
         np.stack(list(scalars.values()), axis=-1),
         {"quantity": list(scalars)},
@@ -67,6 +75,15 @@ def diagnose(draws: Any) -> Run:
     return Run(
         kind="draws",
         provenance=Provenance.now(None, None),
-        health=diagnostics.assess(scalars, found.diverging),
+        remarks=tuple(remarks),
+        health=dataclasses.replace(health, problems=(*found.doubts, *health.problems)),
         draws={"draws": xr.DataTree.from_dict(groups)},
     )
+
+
+def _constant_elements(scalars: Mapping[str, Array]) -> list[str]:
+    """Elements that are constant but for rounding, in arrays whose other elements vary."""
+    with np.errstate(invalid="ignore"):
+        flat = [n for n, v in scalars.items() if np.ptp(v) <= 1e-14 * np.abs(v).min()]
+    varying = {split_name(name)[0] for name in scalars.keys() - set(flat)}
+    return [name for name in flat if split_name(name)[0] in varying]

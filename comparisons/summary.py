@@ -20,7 +20,11 @@ def lines(run: "Run") -> Iterator[str]:
     headlines += [part.headline() or "" for part in (run.predictive, run.calibration) if part]
     yield from (f"  {headline}" for headline in headlines if headline)
     if run.health:
-        state = "problems below" if run.notes else "no problem found"
+        state = (
+            "problems below"
+            if run.health.problems or run.health.divergences
+            else "no problem found"
+        )
         yield f"  {run.health.chains} × {run.health.draws:,} draws: {state}"
     if run.model:
         yield f"Model: {run.model.rows:,} rows, {len(run.model.columns):,} columns"

@@ -89,9 +89,26 @@ def gaussian_draws(model, shape=(4, 1000), seed=0):
     return np.random.default_rng(seed).multivariate_normal(mean, cov, shape, method="cholesky")
 
 
-def agrees(verdict_of_seed):
+def is_chance_alarm(comparison):
+    """Whether it missed a pass as narrowly as correct draws now and then do."""
+    health = comparison.health
+    is_near = [
+        all(check.is_computed and check.severity < 1.2 for check in comparison.checks),
+        all(row.rhat < row.rhat_limit + 0.01 and row.ess > 200 for row in health.rows),
+        (health.divergences or 0) <= 2,
+        (comparison.resolution or np.inf) < 1.1 * comparison.tolerance,
+    ]
+    said = " ".join(comparison.reasons)
+    return all(is_near) and not any(word in said for word in ("impossible", "outside", "copies"))
+
+
+def agrees(result_of_seed):
     """Whether a correct sampler passes: at once or, after a chance alarm, in both of two more runs.
 
     nutpie's draws differ between machines, so one run alone would make a test fail now and then.
     """
-    return verdict_of_seed(0) == "pass" or verdict_of_seed(1) == verdict_of_seed(2) == "pass"
+    first = result_of_seed(0)
+    if first.verdict == "pass":
+        return True
+    by_chance = all(map(is_chance_alarm, getattr(first, "comparisons", [first])))
+    return by_chance and result_of_seed(1).verdict == result_of_seed(2).verdict == "pass"

@@ -1,73 +1,53 @@
-"""Turn frozen SciPy distributions into quantities for the judge."""
+"""A case for the judge, from each variable's draws and its reference."""
 
-import itertools
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
-import scipy.stats
 
-from analytic.marginals import Marginal
-from analytic.spec.arrays import Array
-from analytic.spec.errors import InputError
+from analytic.spec.errors import listed
 from comparisons.judge import series
+from comparisons.judge.references import Reference
 from comparisons.judge.scores import Quantity
 from comparisons.judge.verdict import Case
 from comparisons.reading.draws import Draws
+from comparisons.reading.names import element_name
 
-_MULTIVARIATE_NORMAL = type(scipy.stats.multivariate_normal())
 
-
-def case_of(draws: Draws, exact: Mapping[str, Any], independent: bool, seed: int) -> Case:
-    """A distribution with array parameters stands for an array of margins."""
-    if not exact:
-        raise InputError("There is nothing to check: no exact distribution was given.")
+def case_of(draws: Draws, references: Mapping[str, Reference], seed: int) -> Case:
     quantities: list[Quantity] = []
-    joint = []
-    for name, distribution in exact.items():
-        shape, margins = _margins(name, distribution)
-        values = draws.take(name, shape)
-        for index, margin in zip(np.ndindex(shape), margins, strict=True):
-            label = f"{name}[{','.join(map(str, index))}]" if index else name
+    values, labels, impossible = {}, {}, []
+    for name, reference in references.items():
+        values[name] = reference.onto_support(draws.take(name, reference.shape))
+        indices = list(np.ndindex(reference.shape))
+        labels[name] = [element_name(name, index) for index in indices]
+        for label, index, margin in zip(labels[name], indices, reference.margins, strict=True):
             # The constant keeps these scores apart from draws made with the same seed.
             stream = (seed, len(quantities), 0xD15C)
-            quantities.append(Quantity(label, values[(..., *index)], margin, seed=stream))
-        if isinstance(distribution, _MULTIVARIATE_NORMAL):
-            joint.append(_whitened(name, values, distribution, seed))
-    return Case(quantities, itertools.chain(*joint), draws.diverging, independent)
+            quantities.append(Quantity(label, values[name][(..., *index)], margin, seed=stream))
+        if count := reference.off_simplex(values[name]):
+            impossible.append(f"{name} has {count:,} draws that do not sum to 1.")
+
+    def joint() -> Iterator[series.Series]:
+        for name, reference in references.items():
+            if reference.whiten:
+                white = reference.whiten(values[name])
+                yield from series.of_whitened(f"{name}: u", white, {}, reference.root, labels[name])
+
+    return Case(
+        lambda: quantities,
+        joint,
+        draws.diverging,
+        draws.independent,
+        impossible=tuple(impossible),
+        doubts=draws.doubts,
+    )
 
 
-def _margins(name: str, exact: Any) -> tuple[tuple[int, ...], list[Any]]:
-    if isinstance(exact, Marginal):
-        return (), [exact]
-    if isinstance(exact, _MULTIVARIATE_NORMAL):
-        if exact.cov_object.rank < exact.dim:
-            raise InputError(f"The covariance of {name!r} is singular. Leave out a coordinate.")
-        return (exact.dim,), list(map(scipy.stats.norm, exact.mean, np.sqrt(np.diag(exact.cov))))
-    if isinstance(exact, scipy.stats.rv_discrete) and not exact.numargs:
-        exact = exact()  # one made from a table of values
-    if not isinstance(exact, scipy.stats.distributions.rv_frozen):
-        raise InputError(
-            f"The exact distribution of {name!r} must be a frozen SciPy distribution, such as "
-            f"scipy.stats.beta(3, 9) or multivariate_normal(mean, cov), not {type(exact).__name__}."
-        )
-    lowest = exact.support()[0]
-    if np.isnan(lowest).any():
-        raise InputError(
-            f"The exact distribution of {name!r} has invalid parameters, such as a scale of 0."
-        )
-    shape = np.shape(lowest)
-    if not shape:
-        return (), [exact]
-    return shape, [
-        exact.dist(
-            *(np.broadcast_to(value, shape)[index] for value in exact.args),
-            **{key: np.broadcast_to(value, shape)[index] for key, value in exact.kwds.items()},
-        )
-        for index in np.ndindex(shape)
+def unchecked(references: Mapping[str, Reference]) -> list[str]:
+    """Margins say nothing of how their variables depend on each other."""
+    left = [f"the dependence between {listed(references)}"] if len(references) > 1 else []
+    return left + [
+        f"the dependence between the elements of {name!r}"
+        for name, reference in references.items()
+        if len(reference.margins) > 1 and reference.whiten is None
     ]
-
-
-def _whitened(name: str, values: Array, exact: Any, seed: int) -> Iterator[series.Series]:
-    white = (values - exact.mean) @ np.linalg.inv(np.linalg.cholesky(exact.cov)).T
-    yield from series.of_whitened(f"{name}: u", white, {}, np.random.default_rng(seed))

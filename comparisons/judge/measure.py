@@ -25,11 +25,12 @@ class Measurement:
     ess: float
     degrees: float
     is_guard: bool
+    stands_for: float
     chain_distances: Array  # in exact sds, and signed
 
     def check(self, level: float) -> Check:
         """The check whose chance of a false alarm is `level`."""
-        critical = -float(scipy.special.stdtrit(self.degrees, level / 2))
+        critical = -float(scipy.special.stdtrit(self.degrees, level / self.stands_for / 2))
         resolution = None if self.is_guard else critical * self.mcse
         return Check(*self.labels, self.error, self.mcse, self.ess, critical, resolution)
 
@@ -40,12 +41,16 @@ class Measurement:
         return bool((distances > bound).all() or (distances < -bound).all())
 
 
-def measure(series: Series, independent: bool) -> Measurement:
+def measure(series: Series, independent: bool, reference_error: float = 0.0) -> Measurement:
     """The MCSE is ArviZ's, sd / √ESS, but with an sd no smaller than the exact one.
 
     A skewed series that happens to fall short also looks steady, and would otherwise cry wolf.
     """
-    values = series.values
+    values, labels = series.values, (series.quantity, series.statistic, series.scale)
+    if not np.isfinite(values).all():
+        return Measurement(
+            labels, math.nan, math.nan, math.nan, math.nan, series.is_guard, 1.0, np.zeros(1)
+        )
     if series.statistic == "sd":
         distances = values.std(1)  # a slow chain looks narrow, so only a wide one is far off
         values = (values - values.mean()) ** 2
@@ -57,8 +62,10 @@ def measure(series: Series, independent: bool) -> Measurement:
         sd = max(float(values.std(ddof=1)), series.sd) * series.unit
     ess = values.size if independent else effective_size(values)
     degrees = max(1.0, ess - 1 if independent else min(ess, values.size) / _DRAWS_PER_DEGREE)
-    labels = series.quantity, series.statistic, series.scale
-    return Measurement(labels, error, sd / math.sqrt(ess), ess, degrees, series.is_guard, distances)
+    mcse = math.hypot(sd / math.sqrt(ess), reference_error)
+    return Measurement(
+        labels, error, mcse, ess, degrees, series.is_guard, series.stands_for, distances
+    )
 
 
 def raw_moments(quantity: Quantity, independent: bool) -> RawMoments:

@@ -1,5 +1,6 @@
 """What the judge returns: a verdict that carries its evidence."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -33,13 +34,22 @@ class Check:
         return self.error / self.mcse
 
     @property
+    def is_computed(self) -> bool:
+        """A check that is not made of finite numbers neither agrees nor differs."""
+        return all(map(math.isfinite, (self.error, self.mcse, self.critical)))
+
+    @property
     def severity(self) -> float:
         """Above 1, the check differs."""
         return abs(self.z) / self.critical
 
     @property
     def differs(self) -> bool:
-        return self.severity > 1
+        return self.is_computed and self.severity > 1
+
+    @property
+    def agrees(self) -> bool:
+        return self.is_computed and self.severity <= 1
 
 
 @dataclass(frozen=True)
@@ -95,6 +105,7 @@ class Comparison:
     unchecked: tuple[str, ...] = ()
     diagnosis: Diagnosis | None = None
     form: str | None = None  # of the PyMC model, when it is ours
+    remarks: tuple[str, ...] = ()  # on how the draws were read
 
     @property
     def exit_code(self) -> int:
@@ -104,7 +115,7 @@ class Comparison:
     @property
     def coarsest(self) -> Check | None:
         """The check with the largest resolution."""
-        resolved = (check for check in self.checks if check.resolution is not None)
+        resolved = (check for check in self.checks if check.resolution and check.is_computed)
         return max(resolved, key=lambda check: check.resolution or 0.0, default=None)
 
     @property
@@ -121,7 +132,8 @@ class Comparison:
     def notes(self) -> list[str]:
         """The reasons, the likely mistake and what went unchecked, in sentences."""
         left = [f"Not checked: {', '.join(self.unchecked)}."] if self.unchecked else []
-        return [*self.reasons, *(self.diagnosis.sentences() if self.diagnosis else []), *left]
+        mistakes = self.diagnosis.sentences() if self.diagnosis else []
+        return [*self.reasons, *mistakes, *self.remarks, *left]
 
     def headline(self) -> str:
         facts = [

@@ -56,8 +56,8 @@ class Quantity:
         """A draw so far out that no run of this length should hold it. Scores would blunt it."""
         low, high = self.draws.min(), self.draws.max()
         with np.errstate(over="ignore"):
-            below = self.exact.cdf(np.nextafter(low, np.inf))
-            above = self.exact.sf(np.nextafter(high, -np.inf))
+            below = self.exact.cdf(self._unrounded(low, 1))
+            above = self.exact.sf(self._unrounded(high, -1))
         if min(below, above) * self.draws.size < _OUTLIER_CHANCE:
             return float(low if below < above else high)
         return None
@@ -71,12 +71,26 @@ class Quantity:
         share = np.random.default_rng(self.seed).random(draws.shape)
         if hasattr(exact, "pmf"):
             return normal_score(exact.cdf(draws) - share * exact.pmf(draws))
-        # A density that is infinite at an end of its support has draws that round onto that end.
-        below = exact.cdf(draws)
-        for end, inwards in zip(exact.support(), (np.inf, -np.inf), strict=True):
+        # A density that is high at an end of its support has draws that round onto that end.
+        below = np.array(exact.cdf(draws))
+        for end, inwards in zip(exact.support(), (1, -1), strict=True):
             if (tied := draws == end).any():
-                below[tied] += share[tied] * (exact.cdf(np.nextafter(end, inwards)) - below[tied])
+                below[tied] += share[tied] * (
+                    exact.cdf(self._unrounded(end, inwards)) - below[tied]
+                )
         return normal_score(below)
+
+    def _unrounded(self, value: float, inwards: int) -> float:
+        """The innermost number that a draw of this value may have been, before it was saved."""
+        step = 0.0
+        if value in self.exact.support() and not hasattr(self.exact, "pmf"):
+            near = np.unique(self.draws)[::inwards][:20]
+            places = [k for k in range(1, 13) if (near.round(k) == near).all()]
+            if places:
+                step = 10.0 ** -places[0] / 2
+            elif (near.astype(np.float32) == near).all():
+                step = float(np.spacing(np.float32(abs(value))))
+        return float(np.nextafter(value + inwards * step, inwards * np.inf))
 
 
 def normal_score(probability: Array) -> Array:

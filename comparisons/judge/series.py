@@ -1,8 +1,7 @@
 """What is tested. Each check is the mean of a series whose exact mean and sd are known."""
 
-import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from analytic.spec.arrays import Array
 from comparisons.judge.scores import Quantity
 
-_MOST_DIRECTIONS = 12
+_FEW = 12  # up to so many variables, every pair along the whitened axes is measured
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +28,7 @@ class Series:
     # fast as an sd: a correlation ρ changes the sd of (u₁ + u₂)/√2 by ρ/2.
     unit: float = 1.0
     is_guard: bool = False
+    stands_for: float = 1.0  # more if it was picked, for its size, from a larger family
 
 
 def of_quantity(quantity: Quantity) -> Iterator[Series]:
@@ -43,44 +43,69 @@ def of_quantity(quantity: Quantity) -> Iterator[Series]:
 
 
 def of_whitened(
-    name: str, white: Array, others: Mapping[str, Array], rng: np.random.Generator
+    name: str, white: Array, others: Mapping[str, Array], root: Array | None, labels: Sequence[str]
 ) -> Iterator[Series]:
-    """Test that `white`, of shape (chain, draw, M), is Normal(0, I) and independent of `others`."""
+    """Test that `white`, of shape (chain, draw, M), is Normal(0, I) and independent of `others`.
+
+    The variables, with these `labels`, are `root` @ white. Whitening spreads an error in one of
+    their correlations over many pairs of axes. So the pairs are also tested along the whitened axes
+    that lie nearest to the variables themselves, where such an error keeps its full size.
+    """
     size = white.shape[-1]
-    if size > _MOST_DIRECTIONS:
+    axes = [f"{name}{index + 1}" for index in range(size)]
+    for index, label in enumerate(axes):
+        values = white[..., index].copy()
+        yield Series(label, "mean", "whitened", values)
+        yield Series(label, "sd", "whitened", values)
+    yield from _of_pairs(white, axes, others, most=_FEW * (_FEW - 1) // 2)
+    if root is not None and size > 1:
+        # ZCA-cor whitening (Kessy, Lewin and Strimmer, 2018), as a rotation of any other.
+        left, _, right = np.linalg.svd(root / np.linalg.norm(root, axis=1, keepdims=True))
+        yield from _of_pairs(white @ (left @ right).T, labels, others, most=_FEW // 2)
+    if size > _FEW:
         yield from _of_worst_directions(name, white)
         total = ((white**2).sum(-1) - size) / math.sqrt(2 * size)
         for other, scores in others.items():
             yield Series(
                 f"|{name}|² × {other}", "dependence", "whitened", total * scores, is_guard=True
             )
-        white = white @ np.linalg.qr(rng.normal(size=(size, _MOST_DIRECTIONS))).Q
-        name = f"projected {name}"
-    named = {f"{name}{index + 1}": white[..., index].copy() for index in range(white.shape[-1])}
-    for label, values in named.items():
-        yield Series(label, "mean", "whitened", values)
-        yield Series(label, "sd", "whitened", values)
+
+
+def _of_pairs(
+    white: Array, labels: Sequence[str], others: Mapping[str, Array], most: int
+) -> Iterator[Series]:
+    """Every pair's mean product is found at once, and the `most` largest are measured in full."""
+    flat = white.reshape(-1, white.shape[-1])
+    first, second = np.triu_indices(len(labels), 1)
+    for pair, share in _largest((flat.T @ flat)[first, second], most):
+        i, j = first[pair], second[pair]
+        product = white[..., i] * white[..., j]
+        yield _product(f"{labels[i]} × {labels[j]}", "correlation", product, share)
+    for power, values in (("", white), ("²", (white**2 - 1) / math.sqrt(2))) if others else ():
         for other, scores in others.items():
-            yield _product(f"{label} × {other}", "dependence", values * scores)
-            yield _product(
-                f"{label}² × {other}", "dependence", (values**2 - 1) / math.sqrt(2) * scores
-            )
-    for first, second in itertools.combinations(named, 2):
-        yield _product(f"{first} × {second}", "correlation", named[first] * named[second])
+            for i, share in _largest(np.tensordot(scores, values, 2), min(most, _FEW)):
+                label = f"{labels[i]}{power} × {other}"
+                yield _product(label, "dependence", values[..., i] * scores, share)
 
 
-def _product(quantity: str, statistic: str, values: Array) -> Series:
-    return Series(quantity, statistic, "whitened", values, unit=0.5)
+def _largest(sums: Array, most: int) -> list[tuple[int, float]]:
+    """Their positions, each with how many it stands for. A NaN sorts last, so it is among them."""
+    chosen = np.sort(np.argsort(np.abs(sums))[-most:])
+    return [(int(position), len(sums) / len(chosen)) for position in chosen]
+
+
+def _product(quantity: str, statistic: str, values: Array, stands_for: float) -> Series:
+    return Series(quantity, statistic, "whitened", values, unit=0.5, stands_for=stands_for)
 
 
 def _of_worst_directions(name: str, white: Array) -> Iterator[Series]:
-    """Random projections dilute a fault in one direction of many, so also search for it.
+    """A fault in one direction of many may be spread thinly over every axis, so search for it.
 
     The chains' first halves choose the directions, and their second halves test them.
     """
     half = white.shape[1] // 2
     early, late = white[:, :half].reshape(-1, white.shape[-1]), white[:, half:]
-    if len(early) <= white.shape[-1]:
+    if len(early) <= white.shape[-1] or not np.isfinite(early).all():
         return
     _, axes = np.linalg.eigh(early.T @ early)
     shift = early.mean(0) / (np.linalg.norm(early.mean(0)) or 1.0)

@@ -3,7 +3,9 @@
 import re
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
+import pyarrow
 
 from analytic.spec.errors import InputError
 
@@ -46,7 +48,7 @@ def is_numeric(column: pd.Series) -> bool:
 
 def as_text(column: pd.Series) -> pd.Series:
     """Trimmed text, NaN where missing. A whole number reads alike whether stored as 2 or as 2.0."""
-    text = column.astype("str").str.strip()
+    text = column.astype("str").str.strip().str.normalize("NFC")
     if column.dtype.kind == "f":
         text = text.str.removesuffix(".0")
     return text.mask(text.str.lower().isin(_MISSING))
@@ -72,6 +74,19 @@ def have_a_unit(text: pd.Series) -> bool:
     return bool(
         text.str.match(r"\W{0,3}\d").all() and dress.nunique() == 1 and dress.iloc[0] not in "-–"
     )
+
+
+def plain_numbers(column: pd.Series, spelling: Spelling) -> pd.Series | None:
+    """The short way for text that is all numbers as a program writes them. Else None."""
+    if spelling.separator == ";" or spelling.decimal == "," or spelling.date_format:
+        return None
+    if not isinstance(column.dtype, pd.StringDtype):
+        return None
+    try:
+        values = pyarrow.array(column).cast(pyarrow.float64()).to_numpy(zero_copy_only=False)
+    except pyarrow.ArrowInvalid:
+        return None
+    return None if np.isnan(values).all() else pd.Series(values, column.index, name=column.name)
 
 
 def to_numbers(text: pd.Series, spelling: Spelling) -> pd.Series:
@@ -117,11 +132,11 @@ def date_cells(text: pd.Series, spelling: Spelling) -> pd.Series:
 
 
 def could_be_compact_dates(column: pd.Series) -> bool:
-    """Whether every cell is like 19580329. The first cells spare most columns the full test."""
-    parts = column.dropna().head(10), column
-    return not parts[0].empty and all(
-        as_text(part).dropna().str.fullmatch(_COMPACT).all() for part in parts
-    )
+    """Whether every cell is like 19580329. The first cell spares most columns the full test."""
+    first = next((cell for cell in column.array if not pd.isna(cell)), "")
+    if not re.fullmatch(rf"{_COMPACT}(\.0)?", str(first).strip()):
+        return False
+    return bool(as_text(column).dropna().str.fullmatch(_COMPACT).all())
 
 
 def to_days(column: pd.Series, spelling: Spelling) -> pd.Series:

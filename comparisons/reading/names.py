@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import xarray as xr
 
 from analytic.spec.errors import InputError
+from comparisons.reading.sheets import Variable
 
 _ELEMENT = re.compile(r"(?P<base>[^\[]+?)(?:\[(?P<bracketed>.+)\]|\.(?P<dotted>\d+(?:\.\d+)*)\.?)")
 
@@ -26,33 +26,25 @@ def split_name(name: str) -> tuple[str, tuple[str, ...]]:
     return match["base"], tuple(re.findall(r"\d+", inside)) if numbered else (inside,)
 
 
-def gather(columns: Mapping[str, np.ndarray]) -> dict[str, xr.DataArray]:
-    """Join columns of shape (chain, draw) into arrays. Those that leave gaps stay apart."""
+def gather(given: Mapping[str, Variable]) -> dict[str, Variable]:
+    """Join single elements into arrays. Those that leave gaps stay apart."""
     families: dict[str, dict[tuple[str, ...], str]] = defaultdict(dict)
-    for name in columns:
-        base, labels = split_name(name)
+    for name, variable in given.items():
+        base, labels = split_name(name) if variable.size == 1 else (name, ())
         if labels in families[base]:
             raise InputError(
                 f"The draws name one element twice: {families[base][labels]!r}, {name!r}."
             )
         families[base][labels] = name
 
-    variables: dict[str, xr.DataArray] = {}
+    variables: dict[str, Variable] = {}
     for base, members in families.items():
-        axes = _axes(list(members))
-        if (
-            axes is None
-            or base in ("chain", "draw")
-            or len({columns[name].shape for name in members.values()}) > 1
-        ):
-            variables |= {
-                n: xr.DataArray(columns[n], dims=("chain", "draw")) for n in members.values()
-            }
+        if not (axes := _axes(list(members))):
+            variables |= {name: given[name] for name in members.values()}
             continue
-        stacked = np.stack([columns[members[index]] for index in itertools.product(*axes)], axis=-1)
-        coords = {f"{base}_dim_{position}": axis for position, axis in enumerate(axes)}
-        values = stacked.reshape(*stacked.shape[:2], *map(len, axes))
-        variables[base] = xr.DataArray(values, coords, dims=("chain", "draw", *coords))
+        columns = [given[members[index]].values.ravel() for index in itertools.product(*axes)]
+        values = np.stack(columns, axis=-1).reshape(len(columns[0]), *map(len, axes))
+        variables[base] = Variable(values, tuple(axes))
     return variables
 
 

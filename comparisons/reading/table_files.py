@@ -104,20 +104,22 @@ def _read_text(
         low_memory=False,
     )
     body.index = body.index + header + 2
-    _refuse_swallowed_rows(body, separator, source)
+    if b'"' in raw and len(raw.splitlines()) > header + 1 + len(body):
+        _refuse_swallowed_rows(body, separator, source)
     is_quoted = all(line.startswith('"') for line in lines[header + 1 :] if line.strip())
     return _with_header(body, head[header], source, spelling, is_quoted)
 
 
 def _refuse_swallowed_rows(body: pd.DataFrame, separator: str, source: str) -> None:
     """A stray quotation mark makes one cell of everything up to the next."""
-    row = rf"[\r\n](?:[^\r\n]*{re.escape(separator)}){{{max(body.shape[1] - 1, 1)}}}"
     for _, column in body.select_dtypes(exclude=["number", "bool"]).items():
-        if (found := column.astype("str").str.contains(row)).any():
-            raise InputError(
-                f'A cell in row {found.idxmax()} of {source} opens a quotation (") that runs over '
-                "whole rows. Remove the stray mark."
-            )
+        for row, cell in column[column.astype("str").str.contains(r"[\r\n]")].items():
+            later_lines = re.split(r"[\r\n]", cell)[1:]
+            if any(line.count(separator) >= max(body.shape[1] - 1, 1) for line in later_lines):
+                raise InputError(
+                    f'A cell in row {row} of {source} opens a quotation (") that runs over whole '
+                    "rows. Remove the stray mark."
+                )
 
 
 def _split(lines: Sequence[str], separator: str) -> Head:
@@ -151,8 +153,9 @@ def _header_row(head: Head, source: str, wanted: set[str]) -> int:
 
     def merit(index: int) -> tuple[int, bool]:
         row = filled[index]
-        words = sum(not _NUMERIC.fullmatch(cell) for cell in row)
-        is_header = len(row) >= least and 2 * words > len(row) and not row[0].startswith("# ")
+        some = row[:: len(row) // 100 + 1]
+        words = sum(not _NUMERIC.fullmatch(cell) for cell in some)
+        is_header = len(row) >= least and 2 * words > len(some) and not row[0].startswith("# ")
         return len(wanted & {cell.casefold() for cell in row}), is_header
 
     header = max(range(len(head)), key=merit)
@@ -164,10 +167,12 @@ def _header_row(head: Head, source: str, wanted: set[str]) -> int:
 def _with_header(
     body: pd.DataFrame, names: list[str], source: str, spelling: Spelling, is_quoted: bool = False
 ) -> Table:
-    for position in body.columns[[dtype.kind == "O" for dtype in body.dtypes]]:
-        body[position] = body[position].mask(body[position].astype("str").str.strip() == "")
-    body = body.dropna(how="all")
-    beyond, notes = body.iloc[:, len(names) :].notna(), []
+    empty = body.index
+    for position in body.columns:
+        if len(empty := empty[~_is_filled(body.loc[empty, position])]) == 0:
+            break
+    body = body.drop(index=empty) if len(empty) else body
+    beyond, notes = body.iloc[:, len(names) :].apply(_is_filled), []
     if beyond.any(axis=None):
         one_more = beyond.iloc[:, 0].mean() > 0.5 and not beyond.iloc[:, 1:].any(axis=None)
         if not (one_more and _are_row_names(body.iloc[:, 0], is_quoted)):
@@ -182,6 +187,10 @@ def _with_header(
     table = Table(body.iloc[:, : len(names)].set_axis(names, axis=1), source, spelling)
     table.notes += notes
     return table
+
+
+def _is_filled(column: pd.Series) -> pd.Series:
+    return column.notna() & (column.astype("str").str.strip() != "")
 
 
 def _are_row_names(column: pd.Series, is_quoted: bool) -> bool:

@@ -2,6 +2,8 @@
 
 import contextlib
 import re
+import unicodedata
+from collections import defaultdict
 from typing import Any, Self
 
 import pandas as pd
@@ -14,13 +16,24 @@ _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 _FOOT = 5  # rows at the end, in which a total is sought
 
 
+def _normalised(name: object) -> str:
+    """An accent may be stored with its letter or after it, and looks the same."""
+    return unicodedata.normalize("NFC", str(name).strip())
+
+
 class Table:
     """The index holds each row's number in its file, for messages."""
 
     def __init__(self, frame: pd.DataFrame, source: str, spelling: Spelling) -> None:
         self.source, self._spelling = source, spelling
         self.notes: list[str] = []
-        self._frame = frame
+        self._frame = frame.set_axis(list(map(_normalised, frame.columns)), axis=1)
+        self.names = [name for name in dict.fromkeys(self._frame.columns) if name]
+        self._columns: dict[str, pd.Series] = {}
+        self._plain: dict[object, pd.Series | None] = {}
+        self._by_folded = defaultdict(list)
+        for name in self.names:
+            self._by_folded[name.casefold()].append(name)
         self._refuse_a_row_of_totals()
 
     @classmethod
@@ -34,10 +47,7 @@ class Table:
             raise InputError(
                 f"The table must be a DataFrame or a dict of columns: {error}"
             ) from error
-        frame = frame.set_axis(range(1, len(frame) + 1)).rename(
-            columns=lambda name: str(name).strip()
-        )
-        return cls(frame, source, spelling or Spelling())
+        return cls(frame.set_axis(range(1, len(frame) + 1)), source, spelling or Spelling())
 
     def __len__(self) -> int:
         return len(self._frame)
@@ -46,15 +56,12 @@ class Table:
     def index(self) -> pd.Index:
         return self._frame.index
 
-    @property
-    def names(self) -> list[str]:
-        return list(dict.fromkeys(name for name in self._frame.columns if name))
-
     def find(self, name: str) -> str | None:
         """The column of this name, or the only one that differs from it just in letter case."""
-        if name in self.names:
+        name = _normalised(name)
+        alike = self._by_folded.get(name.casefold(), [])
+        if name in alike:
             return name
-        alike = [other for other in self.names if other.casefold() == name.casefold()]
         if len(alike) > 1:
             raise InputError(
                 f"{name!r} could mean {listed(alike)} in {self.source}. Match the case."
@@ -66,7 +73,9 @@ class Table:
 
     def has_numbers(self, name: str) -> bool:
         column = self._column(name)
-        return cells.is_numeric(column) or bool(cells.numeric_cells(cells.as_text(column)).any())
+        if cells.is_numeric(column) or self._plain_numbers(column) is not None:
+            return True
+        return bool(cells.numeric_cells(cells.as_text(column)).any())
 
     def numbers(self, name: str) -> pd.Series:
         """The column as floats, NaN where missing. Dates become days, and true becomes 1."""
@@ -78,6 +87,8 @@ class Table:
             )
         if cells.is_numeric(column):
             return column.astype(float)
+        if (plain := self._plain_numbers(column)) is not None:
+            return plain
         text = cells.as_text(column)
         try:
             if column.dtype.kind == "M" or cells.date_cells(text, self._spelling).any():
@@ -94,7 +105,12 @@ class Table:
         """The column as categories: in its own order if it has one, and else sorted."""
         column = self._column(name)
         if isinstance(column.dtype, pd.CategoricalDtype):
-            return column.cat.remove_unused_categories().cat.rename_categories(str)
+            used = column.cat.remove_unused_categories()
+            spelt = {
+                level: unicodedata.normalize("NFC", str(level)) for level in used.cat.categories
+            }
+            in_order = pd.CategoricalDtype(list(dict.fromkeys(spelt.values())), used.cat.ordered)
+            return used.astype(object).map(spelt).astype(in_order)
         text = cells.as_text(column)
         levels = sorted(text.dropna().unique())
         if cells.numeric_cells(text).sum() == text.count():
@@ -130,7 +146,9 @@ class Table:
             )
         if found != name:
             self._note(f"Column {found!r} of {self.source} was used for {name!r}.")
-        column = self._frame[found]
+        if found not in self._columns:  # taking one from a wide frame is slow
+            self._columns[found] = self._frame[found]
+        column = self._columns[found]
         if isinstance(column, pd.DataFrame):
             places = [
                 index + 1 for index, other in enumerate(self._frame.columns) if other == found
@@ -141,19 +159,24 @@ class Table:
             )
         return column
 
+    def _plain_numbers(self, column: pd.Series) -> pd.Series | None:
+        if column.name not in self._plain:
+            self._plain[column.name] = cells.plain_numbers(column, self._spelling)
+        return self._plain[column.name]
+
     def _note(self, note: str) -> None:
         if note not in self.notes:
             self.notes.append(note)
 
     def _refuse_a_row_of_totals(self) -> None:
         frame = self._frame
-        for position in range(frame.shape[1] if len(frame) > 2 else 0):
-            column = frame.iloc[:, position]
-            for row, cell in column.tail(_FOOT).items():
+        foot = frame.tail(_FOOT if len(frame) > 2 else 0)
+        for position, column in enumerate(foot.to_numpy(dtype=object).T):
+            for row, cell in zip(foot.index, column, strict=True):
                 if (
                     isinstance(cell, str)
                     and _TOTAL.fullmatch(cell.strip())
-                    and (column == cell).sum() == 1
+                    and (frame.iloc[:, position] == cell).sum() == 1
                 ):
                     raise InputError(
                         f"Row {row} of {self.source} is labelled {cell!r}, so it looks like a "

@@ -11,9 +11,8 @@ from analytic.spec import limits
 from analytic.spec.arrays import Array, as_count, as_number
 from comparisons.checking import check_sample
 from comparisons.judge.results import Comparison
-from comparisons.reading.draws import Draws
 from comparisons.regression.assembly import Tested
-from comparisons.regression.selection import select
+from comparisons.regression.selection import open_draws, select
 from pymc_models import sampling
 
 _LOOKS = 3
@@ -60,10 +59,8 @@ def sample_and_judge(
     most = budget.most_draws(len(model.names) + 2 * len(at))
     for look, look_seed in enumerate(np.random.SeedSequence(seed).generate_state(_LOOKS), start=1):
         tree = sampling.run(model, at, at_row_sd, int(look_seed), settings)
-        sample = select(Draws(tree), model)
-        result = check_sample(
-            sample, exact, budget.tolerance, seed=seed, false_alarm=false_alarm / 2**look
-        )
+        sample = select(open_draws(tree, model), model)
+        result = check_sample(sample, exact, budget.tolerance, false_alarm / 2**look)
         margin = _LAST_MARGIN if look + 1 == _LOOKS else _MARGIN
         following = _next_settings(settings, result, most, margin)
         if result.verdict != "inconclusive" or following == settings or look == _LOOKS:

@@ -1,40 +1,28 @@
 """Simulation-based calibration: simulate from the prior, refit, and rank the truth."""
 
 import contextlib
-import dataclasses
-import hashlib
-import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Executor
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from loky.backend.reduction import dumps
 
 from analytic import InputError, Model
 from analytic.spec import limits
 from analytic.spec.arrays import as_count
+from analytic.spec.model import as_model
 from analytic.spec.rows import Rows
 from comparisons import diagnostics, parallel
 from comparisons.judge.ranks import RANKS, judge_ranks
-from comparisons.reading.draws import Draws
 from comparisons.reading.names import element_name
-from comparisons.regression import exhibits, forward
-from comparisons.regression.selection import select
+from comparisons.regression import exhibits, forward, journals
+from comparisons.regression.journals import Simulation
+from comparisons.regression.selection import open_draws, select
 from comparisons.run import ModelCard, Provenance, Run
 
 type Sampler = Callable[[Model, int], Any]
-
-
-@dataclass(frozen=True)
-class Simulation:
-    index: int
-    ranks: list[int]
-    healthy: bool
 
 
 def calibrate(
@@ -59,33 +47,41 @@ def calibrate(
     executor
         Any `concurrent.futures` executor. By default, a pool of local processes.
     journal
-        A folder for finished simulations. A later call for the same model, seed and sampler goes on
-        from them. Each simulation depends on the seed and its own index alone.
+        A folder for the finished simulations of "nutpie" or "pymc". A later call with the same
+        model, seed, settings and code goes on from them. Your own sampler gets no journal: nothing
+        can tell whether it, or something that it calls, has changed.
     """
+    model = as_model(model, "calibrate")
+    if executor is not None and not hasattr(executor, "submit"):
+        raise InputError(f"The executor must be a concurrent.futures one, not {executor!r}.")
     model.require_stated_scales("calibrate")
     if not model.is_proper:
         raise InputError(
-            "Cannot calibrate with a Flat prior, because nothing can be simulated from it. "
-            "Use proper priors, such as Normal(0, 10) for a column and HalfNormal(1) for a scale."
+            "Cannot calibrate with an improper prior (Flat or Jeffreys), because nothing can be "
+            "simulated from it. Use proper priors, such as Normal(0, 10) for a column and "
+            "HalfNormal(1) for a scale."
         )
     count = as_count(simulations, "simulations")
     limits.require_within(count, limits.MAX_SIMULATIONS, "simulations", "Use fewer.")
     model, seed = model.frozen(), as_count(seed, "seed", 0)
     card = ModelCard.of(model)
+    path, remarks = None, []
     if isinstance(sampler, str):
         settings = {"sampler": sampler, "draws": draws, "chains": chains, "form": form}
         function: Sampler = own_sampler(**settings)
-        label, identity = f"{sampler}, {form} form", repr(settings).encode()
+        provenance = Provenance.now(seed, f"{sampler}, {form} form")
+        if journal is not None:
+            path = journals.path_for(
+                journal, settings, card.data_hash, model.priors, model.scales, seed
+            )
+    elif callable(sampler):
+        function, provenance = sampler, Provenance.now(seed, "the user's own")
+        if journal is not None:
+            remarks.append("No journal was used, since your own sampler may change between runs.")
     else:
-        function, label = sampler, "the user's own"
-        identity = bytes(dumps(sampler)) if journal else b""
-    provenance = Provenance.now(seed, label)
-    identity += repr(
-        (card.data_hash, model.priors, model.scales, seed, provenance.versions)
-    ).encode()
-    name = f"simulations-{hashlib.sha256(identity).hexdigest()[:12]}.jsonl"
+        raise InputError(f'The sampler must be "nutpie", "pymc" or a function, not {sampler!r}.')
 
-    with _journal(None if journal is None else Path(journal) / name) as (done, record):
+    with journals.opened(path, len(_names(model))) as (done, record):
         waiting = [index for index in range(count) if index not in done]
         task = partial(simulate, model, function, seed)
         with contextlib.closing(
@@ -96,11 +92,12 @@ def calibrate(
     finished = [done[index] for index in range(count)]
     ranks = np.array([simulation.ranks for simulation in finished])
     result = judge_ranks(_names(model), ranks, sum(not one.healthy for one in finished))
-    reused = count - len(waiting)
+    if reused := count - len(waiting):
+        remarks.append(f"{reused:,} simulations were kept from an earlier run.")
     return Run(
         kind="calibrate",
         provenance=provenance,
-        remarks=(f"{reused:,} simulations were kept from an earlier run.",) if reused else (),
+        remarks=tuple(remarks),
         model=card,
         calibration=result,
         exhibits=exhibits.of_prior(model, seed),
@@ -115,7 +112,8 @@ def simulate(model: Model, sampler: Sampler, seed: int, index: int) -> Simulatio
     simulated = model.with_rows(Rows(rows.design, targets, rows.row_sd))
     free = list(model.hyperpriors)
     only = ["weights", *(f"{which}_sd" for which in free)]
-    sample = select(Draws(sampler(simulated, int(rng.integers(2**31)))), simulated, only=only)
+    drawn_by = sampler(simulated, int(rng.integers(2**31)))
+    sample = select(open_draws(drawn_by, simulated, only=only), simulated, only=only)
 
     drawn_weights, noise_sd = sample.weights(model), sample.sd(model, "noise")
     assert drawn_weights is not None
@@ -135,7 +133,7 @@ def simulate(model: Model, sampler: Sampler, seed: int, index: int) -> Simulatio
     ranks = [int((d.ravel()[kept] < true).sum()) for d, true in zip(drawn, truth, strict=True)]
     named = dict(zip(_names(model), drawn, strict=True))
     health = diagnostics.assess(named, sample.diverging, min_ess=RANKS)
-    return Simulation(index, ranks, not health.problems and not health.divergences)
+    return Simulation(index, ranks, not (health.problems or health.divergences or sample.doubts))
 
 
 def _names(model: Model) -> list[str]:
@@ -154,26 +152,3 @@ def own_sampler(**settings: Any) -> Sampler:
         )
 
     return sample
-
-
-@contextlib.contextmanager
-def _journal(
-    path: Path | None,
-) -> Iterator[tuple[dict[int, Simulation], Callable[[Simulation], None]]]:
-    """The simulations so far, and a function that adds one, on disk at once if there is a path."""
-    done: dict[int, Simulation] = {}
-    if path is not None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    with Path(path or os.devnull).open("a+", errors="replace") as file:
-        file.seek(0)
-        for line in file:
-            with contextlib.suppress(ValueError, TypeError):  # cut short, so it is run again
-                simulation = Simulation(**json.loads(line))
-                done[simulation.index] = simulation
-
-        def record(simulation: Simulation) -> None:
-            done[simulation.index] = simulation
-            # The newline comes first, so that a line cut short cannot spoil the next.
-            print("\n" + json.dumps(dataclasses.asdict(simulation)), end="", file=file, flush=True)
-
-        yield done, record

@@ -15,7 +15,7 @@ from arviz_base import from_dict
 from arviz_stats.base import array_stats
 
 import analytic
-from analytic import InputError, Model, Normal, Posterior
+from analytic import InputError, Model, Normal, Posterior, Uniform
 from analytic.spec.arrays import Array
 from comparisons import summary
 from comparisons.reading.names import element_name
@@ -31,7 +31,7 @@ _STATISTICS: dict[str, Any] = {"mean": np.mean, "sd": np.std, "minimum": np.min,
 
 def prior_predictive(model: Model, shown: Shown, rng: np.random.Generator) -> Replicates:
     if not model.is_proper:
-        raise InputError("A prior is flat, so no data can be simulated from it.")
+        raise InputError("A prior is improper, so no data can be simulated from it.")
     weights, sds = zip(*(forward.draw_prior(model, rng) for _ in range(_REPLICATES)), strict=True)
     return _replicates(model, shown, np.array(weights), np.array([sd["noise"] for sd in sds]), rng)
 
@@ -89,7 +89,7 @@ def log_densities(model: Model, sample: Sample) -> xr.Dataset:
         chosen = np.append(chosen, model.columns_with(None))
     prior = -(((weights - mean) / sd)[..., chosen] ** 2).sum(-1) / 2
     for which, scale in model.hyperpriors.items():
-        if scale.is_proper:
+        if scale.is_proper and not isinstance(scale.prior, Uniform):
             log_value = scale.power * np.log(sample.sds[which])
             prior += scale.prior.log_density(log_value) - log_value
     values = {"prior": prior, "likelihood": forward.log_likelihood(model, weights, noise_sd)}

@@ -1,6 +1,7 @@
 """Compute what a report shows beside the verdict. No exhibit can cost the run its verdict."""
 
 import dataclasses
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -65,6 +66,7 @@ def _gather(shown: Shown, **recipes: Callable[[], Any]) -> Exhibits:
             absent[name] = str(error)
         except Exception as error:  # noqa: BLE001  the report says so, and the verdict stands
             absent[name] = f"It could not be computed ({type(error).__name__}: {error})."
+            warnings.warn(f"{name}: {absent[name]}", RuntimeWarning, stacklevel=1)  # tests raise it
     return dataclasses.replace(Exhibits(shown, absent=absent), **found)
 
 
@@ -84,18 +86,20 @@ def _margins(sample: Sample, exact: Posterior, result: Comparison) -> tuple[Marg
     """The free scales, and the other quantities that came nearest to their bounds."""
     severity: dict[str, float] = {}
     for check in result.checks:
-        severity[check.quantity] = max(severity.get(check.quantity, 0.0), check.severity)
+        severity[check.quantity] = np.fmax(severity.get(check.quantity, 0.0), check.severity)
     candidates = [raw.quantity for raw in result.moments]
     if result.verdict != "fail" and sample.columns:
         candidates = [row.name for row in result.health.rows]
-    chosen = sorted(candidates, key=lambda name: (not name.endswith("_sd"), -severity[name]))[
-        :_MARGINS
-    ]
+    chosen = sorted(
+        candidates, key=lambda name: (not name.endswith("_sd"), -severity.get(name, 0))
+    )[:_MARGINS]
     if not chosen:
         raise InputError("No quantity has enough usable draws.")
     mcse = {check.quantity: check.mcse for check in result.checks if check.statistic == "mean"}
     return tuple(
-        _margin(q, mcse[q.name]) for q in quantities.margins(sample, exact) if q.name in chosen
+        _margin(q, mcse.get(q.name, np.nan))
+        for q in quantities.margins(sample, exact)
+        if q.name in chosen
     )
 
 

@@ -31,7 +31,6 @@ class _Trial:
     exact: Posterior
     sample: Sample
     failed: Comparison
-    independent: bool
 
     @property
     def level(self) -> float:
@@ -40,18 +39,20 @@ class _Trial:
     @property
     def resolution(self) -> float:
         """What these many draws resolve when they are right; wrong ones inflate their own MCSE."""
-        return float(np.median([c.resolution for c in self.failed.checks if c.resolution]))
+        return float(
+            np.median([c.resolution for c in self.failed.checks if c.resolution and c.is_computed])
+        )
 
     def fits(self, sample: Sample, exact: Posterior) -> bool:
-        case = quantities.case_of(sample, exact, self.independent, seed=0)
-        return not any(check.differs for check in checks_of(case, self.level))
+        case = quantities.case_of(sample, exact)
+        return all(check.agrees for check in checks_of(case, self.level))
 
 
 type _Finding = tuple[str, Mistake]  # "explains", "hidden" or "untried", and the mistake
 
 
-def diagnose(sample: Sample, exact: Posterior, failed: Comparison, independent: bool) -> Diagnosis:
-    trial = _Trial(exact, sample, failed, independent)
+def diagnose(sample: Sample, exact: Posterior, failed: Comparison) -> Diagnosis:
+    trial = _Trial(exact, sample, failed)
     found = [
         finding
         for attempt in (_other_models, _noise_left_out, _mean_field, _reordered)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -15,8 +16,15 @@ from comparisons.reading.names import element_name
 from comparisons.regression.selection import Sample
 
 
-def case_of(sample: Sample, exact: Posterior, independent: bool, seed: int) -> Case:
-    return Case(margins(sample, exact), joint(sample, exact, seed), sample.diverging, independent)
+def case_of(sample: Sample, exact: Posterior) -> Case:
+    return Case(
+        partial(margins, sample, exact),
+        partial(joint, sample, exact),
+        sample.diverging,
+        sample.independent,
+        reference_error=exact.rounding_error,
+        doubts=sample.doubts,
+    )
 
 
 def margins(sample: Sample, exact: Posterior) -> Iterator[Quantity]:
@@ -46,7 +54,7 @@ def whitened(sample: Sample, exact: Posterior) -> Array | None:
     return np.clip(white, -1e30, 1e30).reshape(weights.shape)
 
 
-def joint(sample: Sample, exact: Posterior, seed: int) -> Iterator[Series]:
+def joint(sample: Sample, exact: Posterior) -> Iterator[Series]:
     """Right margins can hide wrong correlations, and a wrong dependence on the scales."""
     scores = {
         f"{which}_sd": Quantity(which, draws, exact.scale_marginal(f"{which}_sd")).scores()
@@ -56,7 +64,8 @@ def joint(sample: Sample, exact: Posterior, seed: int) -> Iterator[Series]:
         yield _between_scales(exact, scores)
     white = whitened(sample, exact)
     if white is not None:
-        yield from series.of_whitened("u", white, scores, np.random.default_rng(seed))
+        labels = [element_name("weights", [name]) for name in exact.model.names]
+        yield from series.of_whitened("u", white, scores, exact.whitening_root(), labels)
         if not exact.model.hyperpriors:
             yield from _e_step(sample, exact)
 

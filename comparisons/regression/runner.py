@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from analytic import DefaultPrior, Model, Posterior, fit
 from analytic.spec import limits
 from analytic.spec.arrays import Array, as_count, as_row_sd
+from analytic.spec.model import as_model
 from analytic.spec.scales import Fixed
 from comparisons.judge.verdict import FALSE_ALARM
 from comparisons.regression import assembly, plug_in
@@ -37,6 +38,7 @@ def compare(
     50 of the rows. Each chain starts with `draws` draws, and gets up to `max_draws` (by default ten
     times as many) if the resolution is coarser than `tolerance`.
     """
+    model = as_model(model, "compare")
     budget = Budget(Settings(draws, chains, form=form, sampler=sampler), max_draws, tolerance)
     if at is None:
         some = assembly.some_rows(model)

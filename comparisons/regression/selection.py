@@ -1,18 +1,21 @@
 """Find a regression's weights, scales and predictions among anyone's draws."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
 from analytic.spec import limits
-from analytic.spec.arrays import Array, as_row_sd
+from analytic.spec.arrays import Array, as_mapping, as_row_sd, read_only
 from analytic.spec.errors import InputError, listed, suggest
+from analytic.spec.labels import positions
 from analytic.spec.model import Model
 from analytic.spec.scales import POWERS, Fixed
 from comparisons.reading.draws import Draws
+from comparisons.reading.names import split_name
 
 _PREDICTIONS = ("curve", "prediction")
 
@@ -28,7 +31,10 @@ class Sample:
     at_row_sd: Array | None
     diverging: np.ndarray | None
     unchecked: tuple[str, ...] = ()
-    aliases: dict[str, str] = field(default_factory=dict)
+    aliases: dict[str, str] = field(default_factory=dict)  # the draws' name for one of ours
+    independent: bool = False
+    remarks: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
 
     def weights(self, model: Model) -> Array | None:
         """All the weights, or None if any is missing."""
@@ -67,6 +73,47 @@ class Sample:
         return xr.DataTree.from_dict(groups)
 
 
+def open_draws(
+    source: Any,
+    model: Model,
+    *,
+    at: ArrayLike | None = None,
+    var: Mapping[str, str] | None = None,
+    only: Collection[str] | None = None,
+    independent: bool = False,
+) -> Draws:
+    """Read the draws, knowing what a regression's variables may be called and their shapes."""
+    var, wanted = _as_aliases(var), _as_names(only)
+    design = None if at is None else model.as_design(at)
+    points = model.summary.count if design is None else len(design)
+    shapes: dict[str, tuple[int, ...]] = {
+        var.get(name, name): ()
+        for name in (*model.names, *(f"{w}_{on}" for w in model.hyperpriors for on in POWERS))
+    }
+    singly = sum(name in var and name != "weights" for name in model.names)
+    shapes[var.get("weights", "weights")] = (len(model.names) - singly,)
+    shapes |= {var.get(n, n): (points,) for n in _PREDICTIONS if not wanted or n in wanted}
+    is_new = design is not None and not (
+        model.has_rows and points == model.summary.count and (design == model.rows.design).all()
+    )
+    return Draws(source, shapes, independent=independent, at_new_rows=is_new)
+
+
+def has_predictions(source: Any, model: Model, var: Mapping[str, str] | None) -> bool:
+    draws = open_draws(source, model, var=var)
+    return any(_as_aliases(var).get(name, name) in draws for name in _PREDICTIONS)
+
+
+def _as_aliases(var: object) -> dict[str, str]:
+    return {str(k): str(v) for k, v in as_mapping(var, "var", '{"weights": "beta"}').items()}
+
+
+def _as_names(only: object) -> list[str]:
+    if only is not None and not isinstance(only, Iterable):
+        raise InputError(f'only must be a list of names, such as ["weights"], not {only!r}.')
+    return [] if only is None else [only] if isinstance(only, str) else list(map(str, only))
+
+
 def select(
     draws: Draws,
     model: Model,
@@ -77,14 +124,14 @@ def select(
     only: Collection[str] | None = None,
 ) -> Sample:
     """Take what `only` names or else all there is, insisting on the weights and free scales."""
-    var = dict(var or {})
-    only = [only] if isinstance(only, str) else list(only or ())
+    var, only = _as_aliases(var), _as_names(only)
     _require_known(draws, model, var, only)
 
     def wanted(*names: str) -> bool:
         return not only or any(name in only for name in names)
 
     needed = [j for j, name in enumerate(model.names) if wanted("weights", name)]
+    var = _named_columns(draws, model, var) | var
     columns = _weights(draws, model, var, needed)
     sds = {
         which: _scale_sd(draws, model, var, which)
@@ -114,7 +161,30 @@ def select(
     if unchecked:
         unchecked.append("the joint distribution of the weights")
     unchecked += [name for name in _PREDICTIONS if name not in predictions]
-    return Sample(columns, sds, predictions, design, row_sd, draws.diverging, tuple(unchecked), var)
+    if design is not None and len(design) > 1 and _has_own_dependence(columns, predictions, design):
+        unchecked.append("the dependence between prediction points")
+    return Sample(
+        columns, sds, predictions, design, row_sd, draws.diverging,
+        unchecked=(*unchecked, *draws.unchecked),
+        aliases={ours: theirs for ours, theirs in var.items() if ours != theirs},
+        independent=draws.independent,
+        remarks=draws.remarks,
+        doubts=draws.doubts,
+    )  # fmt: skip
+
+
+def _has_own_dependence(
+    columns: dict[int, Array], predictions: dict[str, Array], at: Array
+) -> bool:
+    """A curve that follows from the weights is covered by their joint checks."""
+    if "prediction" in predictions or (predictions and len(columns) < at.shape[1]):
+        return True
+    if not predictions:
+        return False
+    weights = np.stack(list(columns.values()), axis=-1)
+    with np.errstate(invalid="ignore", over="ignore"):
+        gap = np.abs(predictions["curve"] - weights @ at.T).max((0, 1))
+        return not (gap <= 0.01 * predictions["curve"].std((0, 1))).all()
 
 
 def _require_known(draws: Draws, model: Model, var: Mapping[str, str], only: list[str]) -> None:
@@ -148,6 +218,26 @@ def _missing(draws: Draws, ours: str, what: str) -> InputError:
         f"The draws have no {what}; their variables are {listed(draws.names)}. Say which it is "
         f"with --var {ours}=NAME (var= in Python), or leave it out on purpose with --only."
     )
+
+
+def _named_columns(draws: Draws, model: Model, var: Mapping[str, str]) -> dict[str, str]:
+    """The draws that go by a column's name, as any tool spells it, if no vector covers them all."""
+    rest = [name for name in model.names if name not in var and name != "weights"]
+    vector = var.get("weights", "weights")
+    size = draws.size(vector) or 0
+    if vector in draws and not 0 < size < len(rest):
+        return {}
+    theirs = [n for n in draws.scalar_names if n not in var.values() and split_name(n)[0] != vector]
+    prefixed = [name for name in theirs if name.startswith("b_")]
+    plainly, as_brms = positions(rest, theirs), positions(rest, [name[2:] for name in prefixed])
+    found = {}
+    for name, own, brms in zip(rest, plainly, as_brms, strict=True):
+        # Beside b_Intercept, brms saves an Intercept that belongs to centred predictors.
+        if brms is not None and (own is None or prefixed[brms] == "b_Intercept"):
+            found[name] = prefixed[brms]
+        elif own is not None:
+            found[name] = theirs[own]
+    return found if size in (0, len(rest) - len(found)) else {}
 
 
 def _weights(
@@ -187,8 +277,10 @@ def _points(
     draws: Draws, model: Model, at: ArrayLike | None, row_sd: ArrayLike | None, drawn: list[str]
 ) -> tuple[Array | None, Array | None]:
     """The rows of the predictions: as given, as the draws record, or else the data's own."""
-    if at is None and draws.constant("at") is not None:
-        at, row_sd = draws.constant("at"), draws.constant("at_row_sd") if row_sd is None else row_sd
+    if at is None and "at" in draws.constants:
+        at = draws.constants["at"]
+        at = at.transpose(..., "column") if "column" in at.dims else at
+        row_sd = draws.constants.get("at_row_sd") if row_sd is None else row_sd
     if at is None and drawn:
         if draws.size(drawn[0]) not in (None, model.summary.count):
             raise InputError(
@@ -200,4 +292,4 @@ def _points(
         return None, None
     design = model.as_design(at)
     limits.require_within(len(design), limits.MAX_CHECKED_POINTS, "prediction points", "Use fewer.")
-    return design, as_row_sd(1.0 if row_sd is None else row_sd, len(design))
+    return read_only(design.copy()), as_row_sd(1.0 if row_sd is None else row_sd, len(design))

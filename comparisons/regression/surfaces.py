@@ -24,7 +24,7 @@ def hyperparameters(estimated: Posterior | None, full: Posterior) -> Hyperparame
     model = full.model
     if not model.hyperpriors:
         raise InputError("The scales are given as numbers, so there is nothing to estimate.")
-    spectrum, scales = Spectrum(model), model.scales
+    spectrum, scales = Spectrum(model, for_search=True), model.scales
     held = {
         w: -2 * math.log(s.sd) for w in _SCALES if isinstance(s := scales.get(w, Fixed(1.0)), Fixed)
     }

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from analytic.spec.arrays import Array
 from analytic.spec.limits import LARGEST, SMALLEST
 from analytic.spec.model import Model
-from analytic.spec.priors import Exponential, Flat, Gamma
+from analytic.spec.priors import Exponential, Flat, Gamma, InverseGamma
 from analytic.spec.scales import POWERS, Fixed, Hyperprior
 from comparisons.judge.results import Mistake
 
@@ -85,6 +85,8 @@ def _variable_confused(model: Model, which: str, scale: Hyperprior) -> Iterator[
 
 
 def _inverted(scale: Hyperprior) -> Hyperprior | None:
+    if isinstance(scale.prior, InverseGamma):
+        return Hyperprior(InverseGamma(scale.prior.shape, 1 / scale.prior.scale), scale.on)
     if not isinstance(scale.prior, Gamma | Exponential):
         return None
     return Hyperprior(dataclasses.replace(scale.prior, rate=1 / scale.prior.rate), scale.on)

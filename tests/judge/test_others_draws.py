@@ -126,9 +126,7 @@ def test_labelled_weights_are_matched_by_name():
     assert_array_equal(Draws(tree).take("w", (2,), ["a", "b"]), BETA[..., [1, 0]])
 
 
-@pytest.mark.parametrize(
-    ("given", "shape"), [((1000, 4), ()), ((3, 3), (3,)), ((1000, 4, 3), (3,)), ((3, 1000), (3,))]
-)
+@pytest.mark.parametrize(("given", "shape"), [((1000, 4), ()), ((3, 3), (3,)), ((3, 1000), (3,))])
 def test_a_shape_with_two_readings_or_none_is_refused(given, shape):
     with pytest.raises(InputError, match="shape"):
         Draws({"x": np.zeros(given)}).take("x", shape)

@@ -10,6 +10,7 @@ import pytest
 import analytic
 from analytic import Flat, InputError, Model
 from comparisons import calibrate
+from comparisons.regression import calibration, journals
 from tests.cases import random_rows
 
 MODEL = Model(*random_rows(10, 2), weight_sd=2, noise_sd=0.5)
@@ -57,14 +58,44 @@ def test_what_cannot_be_simulated_is_refused(settings):
         calibrate(Model(*random_rows(10, 2), **settings))
 
 
-def test_it_goes_on_from_its_journal(tmp_path):
-    here(simulations=30, journal=tmp_path)
+@pytest.fixture
+def quick_nutpie(monkeypatch):
+    monkeypatch.setattr(calibration, "own_sampler", lambda **_: sampler)
+    return {"sampler": "nutpie"}
+
+
+def test_it_goes_on_from_its_journal(tmp_path, quick_nutpie):
+    here(simulations=30, journal=tmp_path, **quick_nutpie)
     [journal] = tmp_path.iterdir()
-    journal.write_text(journal.read_text()[:-9])
-    resumed = here(simulations=50, journal=tmp_path)
+    journal.write_text(journal.read_text()[:-9] + '\n{"index": 40, "ranks": [1], "healthy": true}')
+    resumed = here(simulations=50, journal=tmp_path, **quick_nutpie)
     assert "29 simulations were kept" in resumed.notes[-1]
     assert resumed.calibration == here(simulations=50).calibration
-    assert not here(simulations=5, journal=tmp_path, seed=1).remarks
+    assert not here(simulations=5, journal=tmp_path, seed=1, **quick_nutpie).remarks
+
+
+def test_a_journal_is_not_trusted_once_our_code_has_changed(tmp_path, quick_nutpie, monkeypatch):
+    source = tmp_path / "textbook.py"
+    assert any(path.name == source.name for path in journals._sources())
+    monkeypatch.setattr(journals, "_sources", lambda: [source])
+    kept = []
+    for text in ("right", "right", "edited"):
+        source.write_text(text)
+        kept.append(bool(here(simulations=5, journal=tmp_path, **quick_nutpie).remarks))
+    assert kept == [False, True, False]
+
+
+def test_a_users_sampler_is_never_judged_by_an_old_journal(tmp_path):
+    settings = {"spread": 1.0}
+
+    def calls_something_else(model, seed):
+        return sampler(model, seed, **settings)
+
+    assert here(sampler=calls_something_else, journal=tmp_path).verdict == "pass"
+    settings["spread"] = 0.1
+    run = here(sampler=calls_something_else, journal=tmp_path)
+    assert run.verdict == "fail"
+    assert "No journal was used" in run.notes[-1]
 
 
 def test_the_default_pool_gives_the_same_ranks():
@@ -74,7 +105,7 @@ def test_the_default_pool_gives_the_same_ranks():
     )
 
 
-def test_a_dask_worker_killed_midway_loses_no_simulation(tmp_path):
+def test_a_dask_worker_killed_midway_loses_no_simulation(tmp_path, monkeypatch):
     fuse, journal = tmp_path / "fuse", tmp_path / "journal"
 
     def fatal(model, seed):
@@ -85,6 +116,7 @@ def test_a_dask_worker_killed_midway_loses_no_simulation(tmp_path):
             os.kill(os.getpid(), signal.SIGKILL)
         return sampler(model, seed)
 
+    monkeypatch.setattr(calibration, "own_sampler", lambda **_: fatal)
     options = {
         "n_workers": 2,
         "threads_per_worker": 1,
@@ -93,7 +125,7 @@ def test_a_dask_worker_killed_midway_loses_no_simulation(tmp_path):
     }
     with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
         executor = client.get_executor(pure=False)
-        run = calibrate(MODEL, sampler=fatal, simulations=100, executor=executor, journal=journal)
+        run = calibrate(MODEL, simulations=100, executor=executor, journal=journal)
     assert fuse.exists()
     [path] = journal.iterdir()
     indices = [int(line.split()[1].rstrip(",")) for line in path.read_text().split("\n") if line]

@@ -9,6 +9,7 @@ import runpy
 import numpy as np
 import pandas as pd
 import pymc as pm
+import pytensor
 import pytest
 from scipy import stats
 
@@ -16,10 +17,11 @@ import analytic
 import comparisons
 import pymc_models
 from analytic import InputError, Model, fit
+from analytic.spec import scales
 from benchmarks import trials
 from comparisons.regression import budget
 from pymc_models import density_check, forms, program, whitened
-from tests.cases import DEFAULTS, PRIOR_MIXES, THREE_ROWS, agrees, random_rows, sine
+from tests.cases import DEFAULTS, PRIOR_MIXES, THREE_ROWS, agrees, gaussian_draws, random_rows, sine
 
 DESIGN, TARGETS, AT = sine()
 FIXED = Model(DESIGN, TARGETS, **trials.FIXED)
@@ -30,6 +32,7 @@ HYPERPRIORS = [
     analytic.HalfCauchy(2),
     analytic.HalfStudentT(3, 2),
     analytic.LogNormal(1, 0.5),
+    analytic.InverseGamma(2, 3),
     analytic.Flat(),
 ]
 
@@ -78,21 +81,19 @@ def test_a_built_model_predicts(form):
     "options", [{}, {"form": "whitened"}, {"sampler": "pymc", "form": "whitened"}]
 )
 def test_correct_draws_pass(options, capfd):
-    def verdict(seed):
+    def result(seed):
         draws = pymc_models.sample(FIXED, at=AT, seed=seed, draws=1500, **options)
         assert np.array_equal(draws["constant_data"]["at"], AT)
-        return comparisons.check(draws, fit(FIXED)).verdict
+        return comparisons.check(draws, fit(FIXED))
 
-    assert agrees(verdict)
+    assert agrees(result)
     assert capfd.readouterr() == ("", "")
 
 
 def test_new_data_reuses_the_compiled_model():
     other = Model(DESIGN, 3 * TARGETS, weight_sd=2, noise_sd=0.7)
     assert program.load(FIXED, "textbook") is program.load(other, "textbook")
-    assert agrees(
-        lambda s: comparisons.check(pymc_models.sample(other, seed=s), fit(other)).verdict
-    )
+    assert agrees(lambda s: comparisons.check(pymc_models.sample(other, seed=s), fit(other)))
 
 
 @pytest.mark.parametrize("sampler", ["nutpie", "pymc"])
@@ -131,8 +132,8 @@ def test_the_check_can_fail():
 def test_the_last_look_has_draws_enough_for_a_less_efficient_run(monkeypatch, looks):
     real, script = budget.check_sample, iter(looks)
 
-    def ever_less_efficient(sample, exact, tolerance, **options):
-        result = real(sample, exact, tolerance, **options)
+    def ever_less_efficient(sample, exact, tolerance, false_alarm):
+        result = real(sample, exact, tolerance, false_alarm)
         draws_needed, divergences = next(script)
         resolution = tolerance * np.sqrt(draws_needed / result.health.draws)
         return dataclasses.replace(
@@ -157,7 +158,9 @@ def test_each_fault_is_caught_and_named(fault):
 
 def test_the_small_study_of_correct_runs():
     runs = pd.DataFrame(trials.correct_run("sine", 1000, seed) for seed in range(40))
-    assert runs.fail.sum() <= 3  # exceeded once in 1,400 at the promised rate of 1%
+    # At the measured rates, each of these is missed less than once in 5,000 times.
+    assert runs.fail.sum() <= 2
+    assert runs["pass"].sum() >= 35
 
 
 def test_a_limit_is_compared_at_the_posterior_medians():
@@ -179,9 +182,12 @@ def test_what_cannot_be_sampled_is_refused_at_once():
 
 @pytest.mark.parametrize("name", ["fixed", "hyperprior", "plug_in"])
 def test_the_scripts(name, capsys, monkeypatch):
-    sample = pymc_models.sample
+    sample, check, results = pymc_models.sample, comparisons.check, [None]
+    monkeypatch.setattr(
+        comparisons, "check", lambda *a, **k: results.append(check(*a, **k)) or results[-1]
+    )
 
-    def verdict(attempt):
+    def result(attempt):
         def reseeded(*arguments, seed, **options):
             return sample(*arguments, seed=seed + attempt, **options)
 
@@ -195,6 +201,57 @@ def test_the_scripts(name, capsys, monkeypatch):
         assert all(title in printed for title in ("m(x)", "s²(x)", "sampled mean", "sampled var"))
         said = {None: None, 0: "pass", 1: "fail", 3: "inconclusive"}[code]
         assert said is None or f"{name}: {said}" in printed
-        return said
+        return results[-1]
 
-    assert verdict(0) is None if name == "plug_in" else agrees(verdict)
+    assert result(0) is None if name == "plug_in" else agrees(result)
+
+
+@pytest.mark.parametrize("on", ["precision", "variance"])
+@pytest.mark.parametrize("form", ["textbook", "whitened"])
+def test_a_slip_in_the_exact_sides_conversion_does_not_reach_pymc(monkeypatch, on, form):
+    model = Model(DESIGN, TARGETS, **{f"weight_{on}": 2, f"noise_{on}": 0.2})
+
+    def result(seed):
+        draws = pymc_models.sample(model, AT, form=form, draws=1500, seed=seed)
+        return comparisons.check(draws, model)
+
+    assert agrees(result)
+    monkeypatch.setattr(scales.Fixed, "sd", property(lambda self: self.value**0.25))
+    assert result(0).verdict == "fail"
+
+
+TEXTBOOKS = {
+    "uniform": {"weight_sd": analytic.Uniform(0, 100), "noise_sd": analytic.Uniform(0.35, 2)},
+    "conjugate": {"weight_variance": analytic.InverseGamma(2, 1), "noise_sd": analytic.Jeffreys()},
+    "BUGS": dict.fromkeys(["weight_precision", "noise_precision"], analytic.Gamma(0.001, 0.001)),
+}
+
+
+@pytest.mark.parametrize("settings", TEXTBOOKS.values(), ids=TEXTBOOKS)
+def test_the_priors_of_textbooks_pass(settings):
+    model = Model(DESIGN, TARGETS, **settings)
+    assert agrees(lambda s: comparisons.compare(model, AT, seed=s, draws=3000, tolerance=0.1))
+
+
+def test_single_precision_and_an_open_model_change_nothing():
+    model = Model(np.c_[DESIGN[:, :3]], TARGETS + 1e4, weight_sd=1e4, noise_sd=1e-3)
+
+    def result(seed):
+        with pytensor.config.change_flags(floatX="float32"), pm.Model() as mine:
+            pm.Normal("theta")
+            pymc_models.build(model, at=AT[:, :3])
+            draws = pymc_models.sample(model, AT[:, :3], draws=1500, seed=seed)
+        assert [*mine.named_vars, *mine.coords] == ["theta"]
+        return comparisons.check(draws, model)
+
+    assert agrees(result)
+
+
+def test_only_a_chance_alarm_is_forgiven():
+    def after(first):
+        draws = [first, gaussian_draws(FIXED), gaussian_draws(FIXED)]
+        return agrees(lambda seed: comparisons.check({"weights": draws[seed]}, FIXED))
+
+    assert after(gaussian_draws(FIXED))
+    assert not after(gaussian_draws(FIXED) + 0.1)
+    assert not after(gaussian_draws(FIXED, (4, 20)))

@@ -1,0 +1,174 @@
+"""SciPy's distributions, of every style, as margins and (where it is known) a joint law."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy.stats
+
+from analytic.marginals import Marginal
+from analytic.spec.arrays import Array
+from analytic.spec.errors import InputError
+from comparisons.judge.scores import Quantity
+
+_MULTIVARIATE_NORMAL = type(scipy.stats.multivariate_normal())
+_MULTIVARIATE_T = type(scipy.stats.multivariate_t())
+_DIRICHLET = type(scipy.stats.dirichlet([1, 1]))
+_DISCRETE = scipy.stats.Binomial.__base__  # which SciPy does not export
+_CIRCULAR = ("vonmises", "vonmises_line", "wrapcauchy")
+_SAVED_DIGITS = 1e-5  # CmdStan writes six
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """The exact distribution of one variable, which may be an array."""
+
+    shape: tuple[int, ...]
+    margins: list[Any]  # of its elements, with the methods of a frozen SciPy distribution
+    whiten: Callable[[Array], Array] | None = None  # takes correct draws to Normal(0, I)
+    root: Array | None = None  # the linear map that undoes `whiten`, if there is one
+    is_circular: bool = False
+    is_simplex: bool = False
+
+    def onto_support(self, values: Array) -> Array:
+        """Angles a whole turn apart are one angle, and samplers differ in which turn they use."""
+        if not self.is_circular:
+            return values
+        low, high = np.reshape(np.transpose([m.support() for m in self.margins]), (2, *self.shape))
+        with np.errstate(invalid="ignore"):
+            return np.asarray(low + (values - low) % (high - low))
+
+    def off_simplex(self, values: Array) -> int:
+        """How many draws should sum to 1, and do not."""
+        return int((np.abs(values.sum(-1) - 1) > _SAVED_DIGITS).sum()) if self.is_simplex else 0
+
+
+def reference_of(name: str, exact: Any) -> Reference:
+    """A distribution with array parameters stands for an array of margins."""
+    with np.errstate(all="ignore"):
+        found = _of_vector(name, exact) or _of_margins(name, exact)
+        if not all(np.isfinite(margin.ppf(0.5)) for margin in found.margins):
+            raise InputError(
+                f"The exact distribution of {name!r} has invalid parameters, such as a scale of 0 "
+                "or a value that is NaN or not finite."
+            )
+    return found
+
+
+def _of_margins(name: str, exact: Any) -> Reference:
+    if isinstance(exact, Marginal):
+        return Reference((), [exact])
+    if isinstance(exact, scipy.stats.Normal):
+        exact = scipy.stats.norm(exact.mean(), exact.standard_deviation())
+    if hasattr(exact, "icdf") and not isinstance(exact, type):
+        shape = np.shape(exact.support()[0])
+        kind = _NewStyleCount if isinstance(exact, _DISCRETE) else _NewStyle
+        return Reference(shape, [kind(exact, index) for index in np.ndindex(shape)])
+    is_tabulated = isinstance(exact, scipy.stats.rv_discrete | scipy.stats.rv_histogram)
+    if is_tabulated and not exact.numargs:
+        exact = exact()
+    if not isinstance(exact, scipy.stats.distributions.rv_frozen):
+        raise InputError(
+            f"The exact distribution of {name!r} must be a frozen SciPy distribution of one "
+            "variable, such as scipy.stats.beta(3, 9), or a multivariate_normal, multivariate_t "
+            f"or dirichlet, and not {type(exact).__name__}."
+        )
+    shape, is_circular = np.shape(exact.support()[0]), exact.dist.name in _CIRCULAR
+    family = scipy.stats.vonmises_line if exact.dist.name == "vonmises" else exact.dist
+    margins = [
+        family(
+            *(np.broadcast_to(value, shape)[index] for value in exact.args),
+            **{key: np.broadcast_to(value, shape)[index] for key, value in exact.kwds.items()},
+        )
+        for index in np.ndindex(shape)
+    ]
+    return Reference(shape, margins, is_circular=is_circular)
+
+
+def _of_vector(name: str, exact: Any) -> Reference | None:
+    if isinstance(exact, _DIRICHLET):
+        alpha = exact.alpha
+        margins = [scipy.stats.beta(one, alpha.sum() - one) for one in alpha]
+        return Reference(alpha.shape, margins, partial(_broken_stick, alpha), is_simplex=True)
+    if isinstance(exact, _MULTIVARIATE_NORMAL):
+        centre, matrix, df, rank = exact.mean, exact.cov, math.inf, exact.cov_object.rank
+    elif isinstance(exact, _MULTIVARIATE_T):
+        centre, matrix, df, rank = exact.loc, exact.shape, exact.df, exact.shape_info.rank
+    else:
+        return None
+    if rank < exact.dim:
+        raise InputError(f"The covariance of {name!r} is singular. Leave out a coordinate.")
+    family = scipy.stats.norm if df == math.inf else partial(scipy.stats.t, df)
+    margins, root = list(map(family, centre, np.sqrt(np.diag(matrix)))), np.linalg.cholesky(matrix)
+    return Reference((exact.dim,), margins, partial(_elliptical, centre, root, df), root)
+
+
+def _elliptical(centre: Array, root: Array, df: float, values: Array) -> Array:
+    """A Student-t's direction is a normal's already. Its squared radius goes from F to χ²."""
+    white = np.clip((values - centre) @ np.linalg.inv(root).T, -1e30, 1e30)
+    if df == math.inf:
+        return white
+    size, squares = len(centre), np.maximum((white**2).sum(-1, keepdims=True), 1e-300)
+    beyond = np.maximum(scipy.stats.f.sf(squares / size, size, df), 1e-300)
+    return np.asarray(white * np.sqrt(scipy.stats.chi2.isf(beyond, size) / squares))
+
+
+def _broken_stick(alpha: Array, values: Array) -> Array:
+    """Each part's share of what the earlier ones left is Beta, independently of the others."""
+    left = np.cumsum(values[..., ::-1], axis=-1)[..., ::-1]
+    with np.errstate(invalid="ignore"):
+        shares = values / left
+    laws = [scipy.stats.beta(alpha[j], alpha[j + 1 :].sum()) for j in range(len(alpha) - 1)]
+    scores = [
+        Quantity("", shares[..., j], law, seed=(j, 0x571C)).scores() for j, law in enumerate(laws)
+    ]
+    return np.stack(scores, axis=-1)
+
+
+@dataclass(frozen=True, eq=False)
+class _NewStyle:
+    """One element of a distribution such as `scipy.stats.Uniform(a=0, b=1)`, in the old style."""
+
+    whole: Any
+    index: tuple[int, ...]
+
+    def cdf(self, x: Any) -> Any:
+        return self._at(self.whole.cdf, x)
+
+    def sf(self, x: Any) -> Any:
+        return self._at(self.whole.ccdf, x)
+
+    def ppf(self, probability: Any) -> Any:
+        return self._at(self.whole.icdf, probability)
+
+    def mean(self) -> Any:
+        return np.asarray(self.whole.mean())[self.index]
+
+    def std(self) -> Any:
+        return np.asarray(self.whole.standard_deviation())[self.index]
+
+    def support(self) -> tuple[Any, ...]:
+        return tuple(np.asarray(end)[self.index] for end in self.whole.support())
+
+    def _at(self, method: Callable[[Any], Any], x: Any) -> Any:
+        spread_out = np.reshape(x, np.shape(x) + (1,) * len(self.index))
+        return method(spread_out)[(..., *self.index)]
+
+
+class _NewStyleCount(_NewStyle):
+    """SciPy interpolates these between whole numbers, so the steps are restored."""
+
+    def cdf(self, x: Any) -> Any:
+        return super().cdf(np.floor(x))
+
+    def sf(self, x: Any) -> Any:
+        return super().sf(np.floor(x))
+
+    def pmf(self, x: Any) -> Any:
+        return self._at(self.whole.pmf, x)
+
+    def logpmf(self, x: Any) -> Any:
+        return self._at(self.whole.logpmf, x)

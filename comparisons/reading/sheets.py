@@ -1,0 +1,109 @@
+"""The one form that draws of every source are brought to: a list, one draw after another."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from analytic.spec.errors import InputError
+
+CHAIN_NAMES = ("chain", "chain_id", "chain_idx", "walker")
+DRAW_NAMES = ("iteration", "iter", "draw", "draw_idx")
+VARIABLE_GROUPS = ("posterior", "posterior_predictive", "predictions")
+GROUPS = (*VARIABLE_GROUPS, "sample_stats")
+
+
+class Variable(NamedTuple):
+    values: np.ndarray  # the first axis runs over the sheet's draws
+    labels: tuple[list[str], ...]  # along each of the other axes
+
+    @classmethod
+    def numbered(cls, values: np.ndarray) -> "Variable":
+        return cls(values, tuple(list(map(str, range(size))) for size in values.shape[1:]))
+
+    @property
+    def size(self) -> int:
+        """The number of values in one draw."""
+        return math.prod(self.values.shape[1:])
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """One group's variables. Without `places`, only their own columns can say where a draw lies."""
+
+    variables: dict[str, Variable]
+    places: tuple[np.ndarray, np.ndarray] | None = None  # each draw's chain, and its number there
+
+    def __len__(self) -> int:
+        return next((len(variable.values) for variable in self.variables.values()), 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Saved:
+    """All that one file or object holds."""
+
+    source: str
+    groups: dict[str, Sheet]
+    constants: Mapping[Any, Any] = field(default_factory=dict)
+    remarks: tuple[str, ...] = ()
+    strays: dict[str, np.ndarray] = field(default_factory=dict)  # laid out unlike the others
+
+
+def bare(name: object) -> str:
+    """A name without the dots and underscores that mark it as a sampler's own."""
+    return str(name).casefold().strip("._").replace(" ", "_").replace("-", "_")
+
+
+def grid_places(chains: Any, draws: Any) -> tuple[np.ndarray, np.ndarray]:
+    return np.repeat(chains, len(draws)), np.tile(draws, len(chains))
+
+
+def from_tree(tree: xr.DataTree, source: str) -> Saved:
+    found = {name: tree[name].to_dataset() for name in GROUPS if name in tree.children}
+    if tree.data_vars:
+        found.setdefault("posterior", tree.to_dataset())
+    groups = {name: sheet for name, data in found.items() if len(sheet := from_dataset(data))}
+    if not groups.keys() & VARIABLE_GROUPS:
+        raise InputError(f"{source} has no posterior variable with the dimensions chain and draw.")
+    constants = tree["constant_data"].data_vars if "constant_data" in tree.children else {}
+    return Saved(source, groups, constants)
+
+
+def place_names(data: xr.Dataset | xr.DataArray) -> tuple[Any, Any]:
+    """The dimensions or coordinates that hold the chain and the draw, or None for either."""
+    known = {bare(name): name for name in (*data.coords, *data.dims) if data[name].ndim == 1}
+    chain, draw = (
+        next((known[name] for name in names if name in known), None)
+        for names in (CHAIN_NAMES, (*DRAW_NAMES, "step", "sample"))
+    )
+    return chain, draw
+
+
+def from_dataset(data: xr.Dataset) -> Sheet:
+    """Chain and draw may be two dimensions or, as `az.extract` leaves them, stacked into one."""
+    chain, draw = place_names(data)
+    if draw is None:
+        return Sheet({})
+    draws = data[draw].to_numpy()
+    axes = list(dict.fromkeys(data[name].dims[0] for name in (chain, draw) if name is not None))
+    if len(axes) == 2:
+        places = grid_places(data[chain].to_numpy(), draws)
+    else:
+        places = np.zeros(len(draws)) if chain is None else data[chain].to_numpy(), draws
+    variables = {}
+    for name, array in data.data_vars.items():
+        if set(axes) <= set(array.dims):
+            ordered = array.transpose(*axes, ...)
+            values = ordered.to_numpy().reshape(len(places[0]), *ordered.shape[len(axes) :])
+            variables[str(name)] = Variable(values, labels_along(ordered, len(axes)))
+    return Sheet(variables, places)
+
+
+def labels_along(array: xr.DataArray, skipped: int) -> tuple[list[str], ...]:
+    return tuple(
+        [x.decode() if isinstance(x, bytes) else str(x) for x in array[dim].to_numpy()]
+        for dim in array.dims[skipped:]
+    )
