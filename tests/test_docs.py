@@ -7,10 +7,15 @@ from pathlib import Path
 
 import pytest
 
+from blrcheck import read_run
 from tests.cases import agrees
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def stored_run(result):
+    return read_run(Path(result.out.splitlines()[-1].removeprefix("Report: ")).parent)
 
 
 def blocks(page):
@@ -26,7 +31,7 @@ def test_the_examples_run(page, cli):
         if program != "blrcheck":
             subprocess.run(line, shell=True, check=True)
         elif arguments[0] == "compare":
-            assert agrees(lambda seed: cli(*arguments, "--seed", seed, "--json").json["verdict"])
+            assert agrees(lambda seed: stored_run(cli(*arguments, "--seed", seed)))
         else:
             assert cli(*arguments).code == 0, line
 
@@ -48,11 +53,11 @@ def test_links_lead_somewhere(page):
 def test_the_demo_passes_and_prints_what_the_readme_shows(cli):
     printed = []
 
-    def verdict(seed):
-        printed[:] = cli("demo", "--seed", seed).out.splitlines()
-        return printed[0].removeprefix("Verdict: ")
+    def run(seed):
+        printed[:] = (result := cli("demo", "--seed", seed)).out.splitlines()
+        return stored_run(result)
 
-    assert agrees(verdict)
+    assert agrees(run)
     readme = (ROOT / "README.md").read_text("utf-8")
     exact = [
         line for line in printed if line.lstrip().startswith(("plug-in", "EM", "weight", "Report"))

@@ -27,14 +27,15 @@ def blrcheck() -> None:
 @options.output
 def demo(out: Path | None, as_json: bool, **budget: Any) -> int:
     """Run compare on a noisy sine, with a Gaussian basis."""
-    from blrcheck.cli.output import Output
+    from blrcheck.cli.output import Output, compared
     from blrcheck.io.formulas import from_formula
     from comparisons import sine
 
     output = Output(out or Path("out", "demo"), as_json)
     table = dict(zip(("x", "t"), sine.points(), strict=True))
     regression = from_formula(f"t ~ gaussian(x, {sine.BUMPS})", table)
-    return output.deliver(lambda: regression.compare(**budget))
+    stored = compared(regression.model, budget["draws"], budget["chains"])
+    return output.deliver(lambda: regression.compare(**budget), *stored)
 
 
 @blrcheck.command(epilog=MODEL_HELP)
@@ -72,14 +73,15 @@ def compare(formula: str, out: Path | None, as_json: bool, **given: Any) -> int:
     \b
     blrcheck compare data.csv --formula 't ~ gaussian(x, 9)'
     """
-    from blrcheck.cli.output import Output, default_folder
+    from blrcheck.cli.output import Output, compared, default_folder
     from blrcheck.cli.problem import Problem
 
     problem = Problem.taken_from(given)
     output = Output(out or default_folder(problem.data), as_json)
     [regression] = problem.regressions([formula])
     at = problem.new_rows([formula])
-    return output.deliver(lambda: regression.compare(at, **given))
+    stored = compared(regression.model, given["draws"], given["chains"])
+    return output.deliver(lambda: regression.compare(at, **given), *stored)
 
 
 @blrcheck.command(epilog=MODEL_HELP)
@@ -106,7 +108,7 @@ def check(
     as_json: bool,
     **given: Any,
 ) -> int:
-    """Judge your own draws: NetCDF, CmdStan CSV or plain CSV.
+    """Judge your own draws: NetCDF, Zarr, .npz, CmdStan CSV or a plain table.
 
     \b
     blrcheck check chain*.csv --data data.csv --formula 'y ~ x' --prior '*=Flat'
@@ -120,7 +122,8 @@ def check(
     output = Output(out or default_folder(draws[0]), as_json)
     [regression] = problem.regressions([formula])
     tree, at = read_draws(draws, problem.other_files), problem.new_rows([formula])
-    return output.deliver(lambda: regression.examine(tree, at, var=aliases, **given))
+    stored = ["hyperprior" if regression.model.hyperpriors else "fixed"]
+    return output.deliver(lambda: regression.examine(tree, at, var=aliases, **given), stored)
 
 
 @blrcheck.command(epilog=MODEL_HELP)
@@ -167,11 +170,13 @@ def report(paths: tuple[Path, ...], out: Path | None, as_json: bool, **reading: 
     """
     import comparisons
     from blrcheck.cli.output import Output, default_folder, redraw
-    from comparisons.reading.draw_files import read_draws
+    from comparisons.reading.draw_files import is_zarr, read_draws
     from comparisons.reading.table_files import ReadOptions
 
-    if len(paths) == 1 and paths[0].is_dir():
+    if len(paths) == 1 and paths[0].is_dir() and not is_zarr(paths[0]):
         redraw(paths[0], out, as_json)
     else:
         output = Output(out or default_folder(paths[0]), as_json)
-        output.deliver(lambda: comparisons.diagnose(read_draws(paths, ReadOptions(**reading))))
+        output.deliver(
+            lambda: comparisons.diagnose(read_draws(paths, ReadOptions(**reading))), ["draws"]
+        )

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import sys
 from collections.abc import Iterator
 
 INTERRUPTED = 130
@@ -15,12 +16,14 @@ def stop_at_once(*_: object) -> None:
 
 @contextlib.contextmanager
 def unwinding() -> Iterator[None]:
-    """Raise KeyboardInterrupt as usual, where there are workers or half-written files to clear."""
+    """Let Ctrl-C and SIGTERM raise, where there are workers to stop."""
     if signal.getsignal(signal.SIGINT) is not stop_at_once:
         yield
         return
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         yield
     finally:
         signal.signal(signal.SIGINT, stop_at_once)
+        signal.signal(signal.SIGTERM, previous)

@@ -14,7 +14,8 @@ PATH = click.Path(path_type=Path, allow_dash=True)
 MODEL_HELP = """\b
 P is a number, estimate (the same as leaving it out), default, or a hyperprior:
   Gamma(shape=2, rate=1)  HalfNormal(10)  HalfCauchy(2.5)  Exponential(rate=1)
-  HalfStudentT(df=3, scale=10)  LogNormal(mu=0, sigma=1)  Flat
+  HalfStudentT(df=3, scale=10)  LogNormal(mu=0, sigma=1)  Uniform(0, 100)
+  InverseGamma(shape=2, scale=1)  Jeffreys  Flat
 F is a formulaic formula. It may also use gaussian(x, 9), sigmoid(x, 9) and
 polynomial(x, 3). Put a name with spaces in `backticks`.
 Tables are CSV, TSV, Parquet or .xlsx files, or - for standard input.
@@ -30,8 +31,10 @@ formula = click.option(
 )
 model = _together(
     click.option("--weight-sd", metavar="P", help="The sd of the weights' shared prior."),
+    click.option("--weight-variance", metavar="P", help="Or its variance."),
     click.option("--weight-precision", metavar="P", help="Or its precision, α."),
     click.option("--noise-sd", metavar="P", help="The sd of the noise."),
+    click.option("--noise-variance", metavar="P", help="Or its variance."),
     click.option("--noise-precision", metavar="P", help="Or its precision, β."),
     click.option(
         "--prior", multiple=True, metavar="NAME=Q",

@@ -5,13 +5,14 @@ import dataclasses
 import hashlib
 import shlex
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
-from blrcheck.cli.interrupts import unwinding
+from analytic.spec.limits import MAX_NUMBERS
+from analytic.spec.model import Model
 from blrcheck.io import results, run_folder
 from blrcheck.report.writing import redraw_report, write_report
 from comparisons.judge.results import EXIT_CODES
@@ -21,9 +22,10 @@ from comparisons.run import Run
 def default_folder(source: Path) -> Path:
     """The same request gives the same folder, and another request never replaces it."""
     context = click.get_current_context()
-    request = {
-        n: v for n, v in context.params.items() if n not in ("as_json", "scheduler", "simulations")
-    }
+    ignored = {"as_json", "scheduler", "simulations"}
+    # An unused variance option is left out, so that the folders of format 1 keep their names.
+    ignored |= {n for n, v in context.params.items() if n.endswith("_variance") and v is None}
+    request = {name: value for name, value in context.params.items() if name not in ignored}
     digest = hashlib.sha256(repr(sorted(request.items())).encode()).hexdigest()[:6]
     return Path("out", f"{context.info_name}-{source.stem.strip('-') or 'stdin'}-{digest}")
 
@@ -36,16 +38,19 @@ class Output:
     def __post_init__(self) -> None:
         run_folder.require_writable(self.folder)
 
-    def deliver(self, work: Callable[[], Run]) -> int:
-        """Do the work, store and print its run, and return the verdict's exit code."""
+    def deliver(self, work: Callable[[], Run], draws: Sequence[str] = (), numbers: int = 0) -> int:
+        """Do the work, store and print its run, and return the verdict's exit code.
+
+        `draws` names the sets of draws that it will give, with at least so many `numbers` in all.
+        """
+        run_folder.require_writable(self.folder, draws, numbers)
         with contextlib.redirect_stdout(sys.stderr):  # PyMC's progress goes to standard output
             run = work()
             command = shlex.join(["blrcheck", *click.get_current_context().obj])
             run = dataclasses.replace(
                 run, provenance=dataclasses.replace(run.provenance, command=command)
             )
-            with unwinding():
-                page = write_report(run, self.folder)
+            page = write_report(run, self.folder)
         _show(run, page, self.as_json)
         return EXIT_CODES[run.verdict] if run.verdict else 0
 
@@ -53,11 +58,16 @@ class Output:
 def redraw(folder: Path, out: Path | None, as_json: bool) -> None:
     run = run_folder.read_run(folder)
     in_place = out is None or out.resolve() == folder.resolve()
-    with unwinding():
-        page = redraw_report(run, folder) if in_place else write_report(run, out or folder)
+    page = redraw_report(run, folder) if in_place else write_report(run, out or folder)
     _show(run, page, as_json)
 
 
 def _show(run: Run, page: Path, as_json: bool) -> None:
     click.echo(results.dumps(results.of_run(run)) if as_json else repr(run))
     click.echo(f"Report: {page}", err=as_json)
+
+
+def compared(model: Model, draws: int, chains: int) -> tuple[list[str], int]:
+    """The sets of draws that `compare` stores, and the least numbers that they hold."""
+    names = ["fixed", "hyperprior"] if model.hyperpriors or model.estimated else ["fixed"]
+    return names, len(names) * min(draws * chains * (len(model.names) + 2), MAX_NUMBERS)

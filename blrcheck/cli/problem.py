@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from analytic import InputError
-from analytic.posterior import SCALE_NAMES
+from analytic.spec.scales import POWERS
 from blrcheck.io.formulas import Regression, from_formula
 from blrcheck.io.prior_text import parse_column_priors, parse_scale
 from comparisons.reading.table_files import ReadOptions, read_table
@@ -27,7 +27,7 @@ class Problem:
         """Take the data's and the model's options out of `given`, which keeps the command's own."""
         settings = {name: given.pop(name) for name in ("row_sd", "drop_missing")}
         settings["priors"] = parse_column_priors(given.pop("prior"))
-        for name in SCALE_NAMES:
+        for name in (f"{which}_{on}" for which in ("weight", "noise") for on in POWERS):
             if (text := given.pop(name)) is not None:
                 try:
                     settings[name] = parse_scale(text)

@@ -1,5 +1,6 @@
 """The columns that a formula uses, each as plain numbers or plain categories."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,11 +19,11 @@ _ID_ROWS = 50  # more rows than this, each with a word of its own, are taken for
 def for_training(table: Table, uses: Sequence[Use]) -> pd.DataFrame:
     """The used columns, under the names that the formula gives them."""
     builtin = {*TRANSFORMS, *CONTEXT}
-    uses = [u for u in uses if u.is_bare or u.name in table.names or u.name not in builtin]
-    columns = {}
-    for name in dict.fromkeys(use.name for use in uses):
-        columns[name] = _typed(table, name, [use for use in uses if use.name == name])
-    return pd.DataFrame(columns, table.index)
+    by_name = defaultdict(list)
+    for use in uses:
+        if use.is_bare or use.name not in builtin or use.name in table.names:
+            by_name[use.name].append(use)
+    return pd.DataFrame({n: _typed(table, n, own) for n, own in by_name.items()}, table.index)
 
 
 def _typed(table: Table, name: str, uses: list[Use]) -> pd.Series:
@@ -66,7 +67,9 @@ def like(training: pd.DataFrame, table: Table) -> pd.DataFrame:
 
 
 def require_complete(frame: pd.DataFrame, table: Table, remedy: str) -> None:
-    for name, column in frame.items():
+    numbers = frame.select_dtypes("float")
+    sound = numbers.columns[np.isfinite(numbers.to_numpy()).all(0)]
+    for name, column in frame.drop(columns=sound).items():
         if (missing := column.isna()).any():
             count = f"is missing ({missing.sum():,} in all)"
             raise InputError(

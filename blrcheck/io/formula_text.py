@@ -6,8 +6,8 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
-from formulaic import Formula
 from formulaic.parser.algos.tokenize import tokenize
 
 from analytic import InputError
@@ -64,7 +64,9 @@ def _refuse_confusable(names: set[str]) -> None:
 
 def without_dot(formula: str, others: list[str]) -> str:
     """Spell out "." as these columns. formulaic's own would take in a scaled response."""
-    terms = " + ".join(f"`{name}`" for name in others)
+    # In brackets of a few dozen, since formulaic copies all earlier terms at every plus.
+    groups = (" + ".join(f"`{name}`" for name in some) for some in itertools.batched(others, 50))
+    terms = " + ".join(f"({group})" for group in groups)
     for token in reversed([token for token in tokenize(formula) if token.token == "."]):
         if not others:
             raise InputError('There are no other columns for "." to stand for.')
@@ -72,14 +74,13 @@ def without_dot(formula: str, others: list[str]) -> str:
     return formula
 
 
-def width(formula: str, levels: Mapping[str, int]) -> tuple[int, str]:
+def width(formula: Any, levels: Mapping[str, int]) -> tuple[int, str]:
     """An upper bound on the design's columns, and the widest term, from the categories' counts."""
-    parsed = Formula(formula)
     widths = {
         str(term): math.prod(
             _factor_width(factor.expr, factor.eval_method.value, levels) for factor in term.factors
         )
-        for term in parsed.rhs
+        for term in formula.rhs
     }
     return sum(widths.values()), max(widths, key=widths.__getitem__, default="")
 
@@ -88,7 +89,7 @@ def _factor_width(expression: str, method: str, levels: Mapping[str, int]) -> in
     if method != "python":
         return levels.get(expression, 1)
     size = math.prod(levels.get(name, 1) for name, wrapped in _names(expression) if wrapped)
-    for node in ast.walk(_parse(expression)[0]):
+    for node in ast.walk(parse(expression)[0]):
         if isinstance(node, ast.Call) and ast.unparse(node.func) in _SIZED:
             counts = [
                 k.value for k in node.keywords if k.arg in ("count", "degree", "df", "levels")
@@ -105,7 +106,7 @@ def _constant(node: ast.expr) -> int:
     return int(min(node.value, 1e18)) if is_number else 1  # type: ignore[attr-defined]
 
 
-def _parse(code: str) -> tuple[ast.Expression, dict[str, str]]:
+def parse(code: str) -> tuple[ast.Expression, dict[str, str]]:
     """Python's syntax tree, with stand-ins for the names in backticks."""
     quoted: dict[str, str] = {}
 
@@ -116,8 +117,12 @@ def _parse(code: str) -> tuple[ast.Expression, dict[str, str]]:
     return ast.parse(re.sub("`([^`]*)`", stand_in, code).strip(), mode="eval"), quoted
 
 
+def unparse(tree: ast.AST, quoted: Mapping[str, str]) -> str:
+    return re.sub(r"\b_quoted_\d+\b", lambda match: f"`{quoted[match[0]]}`", ast.unparse(tree))
+
+
 def _names(code: str) -> Iterator[tuple[str, bool]]:
-    tree, quoted = _parse(code)
+    tree, quoted = parse(code)
     calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
     functions = {call.func for call in calls}
     wrapped = {call.args[0] for call in calls if ast.unparse(call.func) == "C" and call.args}

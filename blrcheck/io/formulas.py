@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -14,11 +15,13 @@ import pandas as pd
 from formulaic.errors import DataMismatchWarning, FormulaicError
 
 import comparisons
-from analytic import InputError, Model, fit
+from analytic import InputError, Model
 from analytic.spec import limits
-from analytic.spec.arrays import Array
+from analytic.spec.arrays import Array, as_flag, as_mapping
 from analytic.spec.errors import suggest
+from analytic.spec.scales import POWERS
 from blrcheck.io import columns, formula_text
+from blrcheck.io.evaluation import Remembering
 from blrcheck.io.transforms import CONTEXT
 from comparisons.reading.tables import Table
 
@@ -65,15 +68,16 @@ class Regression:
 
     def examine(self, draws: Any, at: Any = None, **options: Any) -> "Run":
         """`comparisons.examine`, likewise. Draws with predictions of their own keep their rows."""
-        from comparisons.reading.draws import Draws  # noqa: PLC0415  `fit` need not load xarray
+        from comparisons.regression import selection  # noqa: PLC0415  `fit` need not load xarray
 
         self.model.require_stated_scales("check draws")
-        found, var = Draws(draws), options.get("var") or {}
-        predicts = any(var.get(name, name) in found for name in ("curve", "prediction"))
-        new = self.new_rows(at) if at is not None else None if predicts else self._grid()
-        return self._labelled(
-            comparisons.examine(draws, fit(self.model), **_at(new), **options), new
-        )
+        if at is not None:
+            new: NewRows | None = self.new_rows(at)
+        elif selection.has_predictions(draws, self.model, options.get("var")):
+            new = None
+        else:
+            new = self._grid()
+        return self._labelled(comparisons.examine(draws, self.model, **_at(new), **options), new)
 
     def calibrate(self, **options: Any) -> "Run":
         """`comparisons.calibrate`, with the formula's labels."""
@@ -104,15 +108,19 @@ class Regression:
         return NewRows(design, row_sd, x, tuple(table.notes))
 
     def _require_rowwise_terms(self) -> None:
-        """A term such as I(x - np.mean(x)) would take the new rows' mean, and not the data's."""
+        """A term such as np.cumsum(x) gives a row another value in other company."""
+        if all(f.eval_method.value != "python" for term in self._spec.terms for f in term.factors):
+            return
         design = self.model.rows.design
-        for row in (0, -1):
-            alone = self._spec.get_model_matrix(self._inputs.iloc[[row]], context=CONTEXT)
-            alike = np.isclose(np.asarray(alone)[0], design[row], 0, 1e-9 * np.abs(design).max(0))
+        some = np.linspace(0, len(design) - 1, min(len(design), 200)).astype(int)
+        for rows in (some[:1], some[-1:], some[::-2], some[: len(some) // 2 + 1]):
+            alone = self._spec.get_model_matrix(self._inputs.iloc[rows], context=CONTEXT)
+            alike = np.isclose(np.asarray(alone), design[rows], 0, 1e-9 * np.abs(design).max(0))
             if not alike.all():
                 raise InputError(
-                    f"The term {self.model.names[np.argmin(alike)]} depends on the other rows, "
-                    "so it would mean something else at new ones. Use center(x) or scale(x)."
+                    f"The term {self.model.names[np.argmin(alike.all(0))]} depends on the other "
+                    "rows, so it would mean something else at new ones. Make it a column of both "
+                    "tables."
                 )
 
     def _grid(self) -> NewRows | None:
@@ -147,9 +155,15 @@ def from_formula(
     """Apply a formula to a DataFrame or a dict of columns. A formula is code: use only your own.
 
     `priors` is keyed by a design column, a term or "*"; `row_sd` names a column of the table; and
-    the scales are `Model`'s `weight_sd`, `noise_sd`, `weight_precision` and `noise_precision`.
+    the scales are `Model`'s: `weight_sd`, `noise_precision` and so on.
     """
-    table, notes = Table.of(table), []
+    if not isinstance(formula, str):
+        raise InputError(f"The formula must be text, such as 'y ~ x', not {formula!r}.")
+    known = [f"{which}_{on}" for which in ("weight", "noise") for on in POWERS]
+    for name in scales.keys() - known:
+        raise InputError(f"There is no setting {name!r}. {suggest(name, known)}")
+    formula, table, notes = unicodedata.normalize("NFC", formula), Table.of(table), []
+    row_sd = None if row_sd is None else _column_name(row_sd)
     if len(table) == 0:
         raise InputError(f"There are no rows in {table.source}.")
     with _explained(formula, table):
@@ -158,7 +172,7 @@ def from_formula(
         spelt = formula_text.without_dot(formula, [n for n in table.names if n not in taken])
         uses = formula_text.uses(spelt)
         frame = columns.for_training(table, uses)
-        if drop_missing:
+        if as_flag(drop_missing, "drop_missing"):
             complete = frame.notna().all(axis=1) & (
                 table.numbers(row_sd).notna() if row_sd else True
             )
@@ -172,10 +186,11 @@ def from_formula(
                 )
                 frame = frame[complete].apply(_without_unused_categories)
         columns.require_complete(frame, table, "Fill it in, or pass --drop-missing.")
-        _require_within_limits(spelt, frame)
+        parsed = formulaic.Formula(spelt)
+        _require_within_limits(parsed, frame)
         # Missing values are refused above, and any that a transform makes are refused below.
-        matrices = formulaic.model_matrix(
-            spelt, frame, context=CONTEXT, na_action="ignore", output="numpy"
+        matrices = Remembering(frame, CONTEXT).get_model_matrix(
+            parsed, na_action="ignore", output="numpy"
         )
         targets, design = (_finite(side, frame, table) for side in (matrices.lhs, matrices.rhs))
     if targets.shape[1] != 1 or design.shape[1] == 0:
@@ -187,15 +202,22 @@ def from_formula(
         design,
         targets,
         names=spec.column_names,
-        priors=_by_column(priors or {}, spec),
+        priors=_by_column(as_mapping(priors, "priors", '{"x": Flat()}'), spec),
         row_sd=columns.row_sds(table, row_sd, frame.index) if row_sd else None,
         **scales,
     )
-    inputs = frame[
-        [name for name in frame if any(u.name == name and not u.in_response for u in uses)]
-    ]
+    on_right = {use.name for use in uses if not use.in_response}
+    inputs = frame[[name for name in frame if name in on_right]]
     [response] = matrices.lhs.model_spec.column_names
     return Regression(formula, model, response, (*table.notes, *notes), inputs, spec, row_sd)
+
+
+def _column_name(given: object) -> str:
+    if not isinstance(given, str):
+        raise InputError(
+            f"row_sd must name a column of the table, not be a {type(given).__name__}."
+        )
+    return given
 
 
 def _at(new: NewRows | None) -> dict[str, Any]:
@@ -206,7 +228,7 @@ def _without_unused_categories(column: pd.Series) -> pd.Series:
     return column.cat.remove_unused_categories() if column.dtype == "category" else column
 
 
-def _require_within_limits(formula: str, frame: pd.DataFrame) -> None:
+def _require_within_limits(formula: Any, frame: pd.DataFrame) -> None:
     levels = {str(n): len(c.cat.categories) for n, c in frame.items() if c.dtype == "category"}
     width, widest = formula_text.width(formula, levels)
     remedy = f"The widest term is {widest}; make it smaller, or leave it out if it is an ID."
@@ -235,7 +257,7 @@ def _by_column(priors: Mapping[str, Any], spec: Any) -> dict[str | int, Any]:
     known |= {name: [place] for place, name in enumerate(spec.column_names)} | {"*": ["*"]}
 
     def plain(name: str) -> str:
-        return re.sub(r"[\s`]", "", name).casefold()
+        return re.sub(r"[\s`]", "", unicodedata.normalize("NFC", str(name))).casefold()
 
     found = []
     for name, prior in priors.items():

@@ -16,6 +16,9 @@ _FOR_SCALES = (
     analytic.HalfStudentT,
     analytic.Exponential,
     analytic.LogNormal,
+    analytic.Uniform,
+    analytic.InverseGamma,
+    analytic.Jeffreys,
     analytic.Flat,
 )
 _WORDS = {"estimate": analytic.Estimate, "default": analytic.DefaultPrior}

@@ -40,6 +40,7 @@ def of_fit(
         "log_evidence": exact.log_evidence,
         "evidence_up_to_a_constant": not exact.model.is_proper,
         "quadrature_error": exact.error,
+        "rounding_error": exact.rounding_error,
         "notes": notes,
         "priors": {which: str(scale) for which, scale in exact.model.scales.items()},
         **{name: scales.get(name) for name in SCALE_NAMES},

@@ -2,25 +2,26 @@
 
 import contextlib
 import dataclasses
+import errno
 import hashlib
 import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import pydantic
 
 from analytic import InputError
-from blrcheck.io import results
+from blrcheck.io import committing, results
 from comparisons.reading.draw_files import read_netcdf
 from comparisons.run import Run
 
 REPORT, RESULT, RECORD = "report.html", "result.json", "run.json"
-_DRAWS = ("fixed", "hyperprior", "draws")
-_OURS = {REPORT, RESULT, RECORD, *(f"{name}.nc" for name in _DRAWS)}
+_LEAST_BYTES = 500_000  # of a page with its two JSON files
 
 
 class _Record(pydantic.BaseModel, ser_json_inf_nan="strings"):
@@ -30,82 +31,135 @@ class _Record(pydantic.BaseModel, ser_json_inf_nan="strings"):
     run: Run
 
 
-def require_writable(folder: Path) -> None:
-    """Refuse, before any work, a place where writing would fail or would destroy other files."""
-    target = folder.resolve()
-    if Path.cwd().is_relative_to(target):
-        raise InputError(
-            f"A run folder is replaced whole, so it cannot be {folder}, which you are in."
-        )
-    existing = next(place for place in (target, *target.parents) if place.exists())
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise InputError(f"Cannot write to {folder}: {existing} is not a writable folder.")
-    if existing == target and not (target / RECORD).is_file():
-        others = [path for path in target.iterdir() if not path.match("simulations-*.jsonl")]
-        if others:
+def as_folder(given: object) -> Path:
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"The run folder must be a path, not {given!r}.")
+    return Path(given)
+
+
+def require_writable(folder: Path, draws: Iterable[str] = (), numbers: int = 0) -> None:
+    """Refuse, before any work, a place where writing would fail or would destroy other files.
+
+    `draws` names the run's sets of draws, which will hold at least so many `numbers`.
+    """
+    with _explained(folder):
+        target = folder.resolve()
+        existing = next(place for place in (target, *target.parents) if place.exists())
+        if not existing.is_dir():
+            raise InputError(f"Cannot write to {folder}: {existing} is not a writable folder.")
+        with tempfile.TemporaryFile(dir=existing):
+            free, needed = shutil.disk_usage(existing).free, _LEAST_BYTES + 8 * numbers
+        if free < needed:
             raise InputError(
-                f"{folder} is no run folder, and holds other files, such as {others[0].name}. "
-                "Choose a new or empty folder."
+                f"The disk of {folder} is too full: the run needs at least {needed / 1e6:.1f} MB, "
+                f"and {free / 1e6:.1f} MB are free. Make room, or choose another folder."
             )
+        _require_ours(folder, [RECORD, RESULT, REPORT, *(f"{name}.nc" for name in draws)])
+
+
+def write(run: Run, page: str, folder: Path) -> None:
+    """Replace the folder's run, if it has one. A kill at any moment leaves the old or the new."""
+    # In memory first: HDF5 crashes the process when a disk fills up under it. As bytes, since
+    # Python 3.12.1 crashes if it collects the view that xarray returns as part of a cycle.
+    files: dict[str, bytes] = {
+        f"{name}.nc": bytes(tree.to_netcdf(engine="h5netcdf")) for name, tree in run.draws.items()
+    }
+    digests = {name: hashlib.sha256(files[f"{name}.nc"]).hexdigest() for name in run.draws}
+    record = _Record(format=results.FORMAT, draws=digests, run=dataclasses.replace(run, draws={}))
+    files[RECORD] = record.model_dump_json().encode()
+    files[RESULT] = (results.dumps(results.of_run(run)) + "\n").encode()
+    files[REPORT] = page.encode()
+    with _explained(folder), committing.exclusively(folder.resolve()):
+        obsolete = _require_ours(folder, files) - files.keys()
+        for name, content in files.items():
+            committing.stage(folder, name, content)
+        committing.commit(folder, obsolete)
+
+
+def write_page(page: str, folder: Path) -> None:
+    """Replace the page of a stored run, and touch nothing else."""
+    with _explained(folder), committing.exclusively(folder.resolve()):
+        _require_ours(folder, [REPORT])
+        committing.stage(folder, REPORT, page.encode())
+        committing.commit(folder)
+
+
+def _require_ours(folder: Path, names: Iterable[str]) -> set[str]:
+    """The files of the folder's run. Any other file with one of these names is refused."""
+    ours = _recorded_files(folder)
+    for name in names:
+        if name not in ours and committing.is_taken(folder, name):
+            raise InputError(
+                f"{folder / name} would be overwritten, but no run in that folder recorded it as "
+                "its own. Move or delete it, or choose another folder."
+            )
+    return ours
+
+
+def _recorded_files(folder: Path) -> set[str]:
+    """Those that the folder's record lists, and that nobody has put something else in place of."""
+
+    def content(name: str) -> bytes:
+        path = committing.find(folder, name)
+        return path.read_bytes() if path.is_file() else b"?"
+
+    try:
+        record = json.loads(content(RECORD))
+        digests = {
+            f"{name}.nc": digest for name, digest in record["draws"].items() if name.isalpha()
+        }
+        is_ours = "blrcheck" in record["run"]["provenance"]["versions"]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return set()
+    paths = {name: committing.find(folder, name) for name in digests}
+    found = {
+        name: path.is_file() and _digest(path) == digests[name] for name, path in paths.items()
+    }
+    found[REPORT] = b"<title>blrcheck" in content(REPORT)[:1000]
+    # A shell empties result.json before we start, if --json is redirected there.
+    result = content(RESULT)
+    found[RESULT] = not result or (b'"provenance"' in result and b'"blrcheck"' in result)
+    return {RECORD, *(name for name, is_intact in found.items() if is_intact)} if is_ours else set()
 
 
 @contextlib.contextmanager
-def replacing(folder: Path) -> Iterator[Path]:
-    """A new folder that takes the place of `folder` if the block succeeds. Others' files stay."""
-    require_writable(folder)
-    target = folder.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as scratch:
-        new, old = Path(scratch, "new"), Path(scratch, "old")
-        new.mkdir()
-        yield new
-        try:
-            if target.exists():
-                shutil.copytree(
-                    target, new, symlinks=True, dirs_exist_ok=True,
-                    ignore=lambda place, _: _OURS if Path(place) == target else (),
-                )  # fmt: skip
-                target.rename(old)
-            new.rename(target)
-        finally:
-            if old.exists() and not target.exists():
-                old.rename(target)
-
-
-def store(run: Run, folder: Path) -> None:
-    """Everything but the page."""
-    digests = {}
-    for name, tree in run.draws.items():
-        tree.to_netcdf(folder / f"{name}.nc", engine="h5netcdf")
-        digests[name] = _digest(folder / f"{name}.nc")
-    record = _Record(format=results.FORMAT, draws=digests, run=dataclasses.replace(run, draws={}))
-    (folder / RECORD).write_text(record.model_dump_json(), "utf-8")
-    (folder / RESULT).write_text(results.dumps(results.of_run(run)) + "\n", "utf-8")
+def _explained(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError) as error:  # the second is a loop of links
+        is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        cause = getattr(error, "strerror", None) or error
+        remedy = "The disk is full: make room, or choose" if is_full else "Choose"
+        raise InputError(
+            f"Cannot write to {folder}: {cause}. {remedy} another folder. An earlier run there "
+            "is intact."
+        ) from error
 
 
 def read_run(folder: str | os.PathLike[str]) -> Run:
     """The run that `write_report` stored. It needs neither the data nor PyMC."""
-    folder = Path(folder)
-    if not any((folder / name).exists() for name in (RESULT, RECORD)):
+    folder = as_folder(folder)
+    path = partial(committing.find, folder)
+    if not any(path(name).exists() for name in (RESULT, RECORD)):
         raise InputError(f"{folder} is not a run folder: it has no {RESULT}.")
     name = RESULT
     try:
         for name in (RESULT, RECORD):
-            _require_known_format(folder, json.loads((folder / name).read_bytes())["format"])
-        record = _Record.model_validate_json((folder / RECORD).read_bytes())
+            _require_known_format(folder, json.loads(path(name).read_bytes())["format"])
+        record = _Record.model_validate_json(path(RECORD).read_bytes())
         draws = {}
         for key, digest in record.draws.items():
             name = f"{key}.nc"
-            if _digest(folder / name) != digest:
+            if _digest(path(name)) != digest:
                 raise ValueError("its checksum is not the one that was recorded")
-            draws[key] = read_netcdf(folder / name)
+            draws[key] = read_netcdf(path(name))
     except InputError:
         raise
     except (OSError, ValueError, KeyError, TypeError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(
             f"The run folder {folder} is damaged: cannot read {name} ({cause}). "
-            "Restore it from a copy, or run the command again."
+            "Restore it from a copy, or delete it and run the command again."
         ) from error
     return dataclasses.replace(record.run, draws=draws)
 

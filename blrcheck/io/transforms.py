@@ -1,11 +1,14 @@
 """The functions that a formula may call, beside formulaic's own."""
 
+import dataclasses
+import numbers
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from formulaic.transforms import C
+from formulaic.transforms.contrasts import TreatmentContrasts
 from formulaic.utils.stateful_transforms import stateful_transform
 
 import analytic
@@ -32,10 +35,24 @@ def _polynomial(x: Any, degree: int) -> dict[int, Array]:
     return _numbered(analytic.polynomial(degree)(x))
 
 
-def _categories(data: Any, *arguments: Any, **options: Any) -> Any:
-    count = pd.Series(data).nunique()
-    limits.require_within(count, limits.MAX_COLUMNS, "categories", "Is it an ID?")
-    return C(data, *arguments, **options)
+def _categories(data: Any, contrasts: Any = None, *, levels: Any = None, **options: Any) -> Any:
+    """formulaic's C, with a base and levels that are found however their numbers are spelt."""
+    present = list(pd.Series(data).dropna().unique())
+    limits.require_within(len(present), limits.MAX_COLUMNS, "categories", "Is it an ID?")
+    known = list(data.cat.categories) if getattr(data, "dtype", None) == "category" else present
+    if isinstance(contrasts, TreatmentContrasts):
+        contrasts = dataclasses.replace(contrasts, base=_as_spelt(contrasts.base, known))
+    if levels is not None:
+        levels = [_as_spelt(level, known) for level in levels]
+    return C(data, contrasts, levels=levels, **options)
+
+
+def _as_spelt(level: Any, known: list[Any]) -> Any:
+    alike = [other for other in known if str(other) == str(level)]
+    if not alike and isinstance(level, str | numbers.Real):
+        value, *values = pd.to_numeric(pd.Series([level, *known], dtype=object), errors="coerce")
+        alike = [other for other, number in zip(known, values, strict=True) if number == value]
+    return alike[0] if len(alike) == 1 else level
 
 
 # The whole of a formula's scope, with formulaic's transforms: never the caller's variables.

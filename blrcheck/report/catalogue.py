@@ -60,7 +60,9 @@ def draw(run: Run, name: str) -> Drawing:
 
 def figure(run: Run, name: str) -> Figure:
     """One of the report's figures, as a Matplotlib figure. `FIGURES` lists the names."""
-    if name not in FIGURES:
+    if not isinstance(run, Run):
+        raise InputError(f"A figure needs a Run, not a {type(run).__name__}.")
+    if str(name) not in FIGURES:
         raise InputError(f"There is no figure {name!r}. {suggest(name, FIGURES)}")
     try:
         return draw(run, name).figure

@@ -1,6 +1,7 @@
 """Fill the page's template from a run."""
 
 import base64
+import warnings
 from dataclasses import dataclass
 from functools import partial
 
@@ -43,5 +44,7 @@ def _picture(run: Run, name: str) -> Picture:
     except NotApplicable as reason:
         return Picture(title, f"Not shown. {reason}")
     except Exception as error:  # noqa: BLE001  no figure is worth the draws or the verdict
-        return Picture(title, f"This figure could not be drawn ({type(error).__name__}: {error}).")
+        sentence = f"This figure could not be drawn ({type(error).__name__}: {error})."
+        warnings.warn(f"{name}: {sentence}", RuntimeWarning, stacklevel=1)  # tests raise it
+        return Picture(title, sentence)
     return Picture(title, drawing.sentence, f"data:image/svg+xml;base64,{svg}")

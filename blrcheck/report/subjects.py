@@ -55,7 +55,7 @@ def scalars(run: Run, names: list[str]) -> dict[str, Array]:
         return {
             name: tree(run)["posterior"]["value"].sel(quantity=name).to_numpy() for name in names
         }
-    found = Draws(tree(run)).scalars()
+    found = Draws(tree(run), {"weights": (-1,)}).scalars()
     return {name: found[name] for name in names}
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+import blrcheck
 from tests import cases
 
 COMMAND = [sys.executable, "-m", "blrcheck"]
@@ -121,7 +122,7 @@ def test_nist(cli, reference, name):
     ids=["prml order 9", "prml gaussian", "kidiq", "kidiq own priors", "eight schools"],
 )
 def test_compare_passes_on_real_models(cli, reference, table, options):
-    def verdict(seed):
+    def run(seed):
         result = cli(
             "compare",
             reference / f"{table}.csv",
@@ -135,9 +136,9 @@ def test_compare_passes_on_real_models(cli, reference, table, options):
         assert result.json == json.loads(Path("run/result.json").read_text())
         assert "could not be" not in Path("run/report.html").read_text()
         assert (result.code == 0) == (result.json["verdict"] == "pass")
-        return result.json["verdict"]
+        return blrcheck.read_run("run")
 
-    assert cases.agrees(verdict)
+    assert cases.agrees(run)
 
 
 def test_check_exits_by_its_verdict(cli, reference):
@@ -166,7 +167,7 @@ def test_check_exits_by_its_verdict(cli, reference):
         (["fit", "rows.csv", "--row-sd", "x"], "Row 2"),
         (["compare", "rows.csv", "--tolerance", "0"], "tolerance"),
         (["compare", "rows.csv", "--out", "rows.csv"], "not a writable folder"),
-        (["compare", "rows.csv", "--out", "."], "which you are in"),
+        (["fit", "rows.csv", "--noise-variance", "Uniform(2, 1)"], "lower < upper"),
         (["calibrate", "rows.csv"], "estimated"),
         (["check", "rows.csv", "--data", "rows.csv"], "estimated"),
         (["fit", "rows.csv", "--no-such-flag"], "No such option"),

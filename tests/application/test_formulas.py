@@ -119,9 +119,52 @@ def test_the_dot_leaves_out_a_transformed_response():
     assert from_formula("scale(y) ~ .", TABLE[["x", "y"]]).model.names == ("Intercept", "x")
 
 
-def test_a_term_that_depends_on_other_rows_cannot_predict():
-    with pytest.raises(InputError, match="depends on the other rows"):
-        from_formula("y ~ I(x - np.mean(x))", TABLE).design({"x": [10]})
+@pytest.mark.parametrize(
+    ("term", "column"),
+    [
+        ("np.maximum(x - np.median(x), 0)", lambda new: np.maximum(new - np.median(X), 0)),
+        ("I(x > x.mean())", lambda new: new > X.mean()),
+        ("I(x / np.quantile(x, [0.2, 0.9])[1])", lambda new: new / np.quantile(X, 0.9)),
+        ("I((x - min(x)) / len(x))", lambda new: (new - 1) / 12),
+        ("I(x - x.iloc[5] + x.size)", lambda new: new - X[5] + 12),
+        ("scale(np.abs(x - x.max()), center=False, scale=False)", lambda new: abs(new - 4)),
+        ("np.digitize(x, np.quantile(x, [0.5, 0.9]))", lambda new: np.digitize(new, [2.5, 3.7])),
+    ],
+)
+def test_a_summary_of_a_column_keeps_its_value_at_new_rows(term, column):
+    new = np.array([2.8, 3, 3.9])
+    assert_allclose(from_formula(f"y ~ 0 + {term}", TABLE).design({"x": new})[:, 0], column(new))
+
+
+@pytest.mark.parametrize(
+    "term", ["np.cumsum(x)", "I(x.rank() > 3)", "np.gradient(z)", "np.sort(-x)"]
+)
+def test_a_term_that_depends_on_other_rows_cannot_predict(term):
+    with pytest.raises(InputError, match=r"depends on the other rows|too small"):
+        from_formula(f"y ~ {term}", TABLE).design({"x": [10, 11], "z": [1, 2]})
+
+
+@pytest.mark.parametrize("spelling", [[True, False], ["TRUE", "false"], [1, 0]])
+def test_logic_on_true_and_false(spelling):
+    table = {"a": np.repeat(spelling, 2), "b": spelling * 2, "y": X[:4]}
+    regression = from_formula("y ~ 0 + I(~a) + I(a & ~b) + I(a | b)", table)
+    assert regression.design(table).T.tolist() == [[0, 0, 1, 1], [0, 1, 0, 0], [1, 1, 1, 0]]
+
+
+@pytest.mark.parametrize(
+    "rest", ["contr.treatment(base=1.0)", "Treatment(1)", "Treatment('1')", "levels=[1, 0.5, 2.0]"]
+)
+def test_a_level_is_found_however_its_number_is_spelt(rest):
+    regression = from_formula(f"y ~ C(g, {rest})", {"g": [0.5, 1.0, 2.0], "y": X[:3]})
+    assert regression.model.rows.design.tolist() == [[1, 1, 0], [1, 0, 0], [1, 0, 1]]
+    assert regression.design({"g": [2]}).tolist() == [[1, 0, 1]]
+
+
+@pytest.mark.parametrize("kind", [list, pd.Categorical])
+def test_an_accent_is_one_letter_however_it_is_encoded(kind):
+    table = {"re\u0301gion": kind(["Orl\u00e9ans", "Orle\u0301ans", "Lyon"]), "y": X[:3]}
+    regression = from_formula("y ~ r\u00e9gion", table)
+    assert regression.design({"r\u00e9gion": ["Orle\u0301ans"]}).tolist() == [[1, 1]]
 
 
 def test_names_that_formulaic_would_confuse_are_refused():

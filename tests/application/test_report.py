@@ -14,8 +14,8 @@ from playwright.sync_api import sync_playwright
 import blrcheck
 import comparisons
 from analytic import HalfNormal, InputError
-from blrcheck.io import run_folder
 from blrcheck.report import agreement_figures, catalogue
+from comparisons.regression import criticism
 from tests.cases import gaussian_draws
 
 STORED = Path(__file__).parent / "run_format_1"
@@ -143,29 +143,17 @@ def test_a_newer_or_damaged_folder_gets_a_clear_message(cli, stored, name, conte
     assert cause in result.err
 
 
-def test_a_failed_write_leaves_the_earlier_folder_whole(stored):
-    before = {path.name: path.read_bytes() for path in stored.iterdir()}
-    with pytest.raises(ZeroDivisionError), run_folder.replacing(stored) as new:
-        (new / "result.json").write_text(str(1 / 0))
-    assert {path.name: path.read_bytes() for path in stored.iterdir()} == before
-    assert list(stored.parent.iterdir()) == [stored]
-
-
-def test_a_broken_figure_costs_nothing_else_and_others_files_stay(stored, monkeypatch):
-    (stored / "notes.txt").write_text("mine")
+def test_a_broken_figure_costs_a_user_nothing_else_but_stops_a_test(stored, monkeypatch):
     monkeypatch.setattr(catalogue, "draw", lambda *_: 1 / 0)
-    page = blrcheck.write_report(examined(), stored).read_text()
+    monkeypatch.setattr(criticism, "sensitivity", lambda *_: 1 / 0)
+    with pytest.warns(RuntimeWarning, match="ZeroDivisionError"):
+        page = blrcheck.write_report(run := examined(), stored).read_text()
     assert "Verdict: pass" in page
     assert "could not be drawn" in page
-    assert {path.name for path in stored.iterdir()} == {
-        "notes.txt",
-        "fixed.nc",
-        "report.html",
-        "result.json",
-        "run.json",
-    }
-    with pytest.raises(InputError, match="holds other files"):
-        blrcheck.write_report(examined(), stored.parent)
+    assert "could not be computed" in run.exhibits.absent["sensitivity"]
+    for work in (examined, lambda: blrcheck.write_report(run, stored)):
+        with pytest.raises(RuntimeWarning, match="ZeroDivisionError"):
+            work()
 
 
 def test_any_models_draws_get_the_sampler_sections_alone(cli):
