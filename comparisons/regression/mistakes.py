@@ -79,34 +79,51 @@ def _outcome(trial: _Trial, suspect: suspects.Suspect) -> str:
         other = trial.exact if suspect.model is None else fit(suspect.model)
     except InputError:
         return "untried"
+    if not suspect.misreported and _distance(trial, other, suspect.rebased) < trial.resolution:
+        return "hidden"
+    sample = _as_suspected(trial, suspect, other)
+    if not (sample.columns or sample.sds or sample.predictions):
+        return "untried"
+    return "explains" if trial.fits(sample, other) else "rejected"
+
+
+def _as_suspected(trial: _Trial, suspect: suspects.Suspect, other: Posterior) -> Sample:
+    """The draws as values of the suspect's own variables."""
     sample = trial.sample
     sds = {
         which: sd ** suspect.misreported.get(which, 1.0)
         for which, sd in sample.sds.items()
         if which in other.model.hyperpriors
     }
-    if not suspect.misreported and _distance(trial, other) < trial.resolution:
-        return "hidden"
-    return "explains" if trial.fits(dataclasses.replace(sample, sds=sds), other) else "rejected"
+    predictions = {} if suspect.omits_predictions else sample.predictions
+    columns, at = sample.columns, sample.at
+    if suspect.rebased is not None:
+        at = None if at is None else at @ np.linalg.inv(suspect.rebased)
+        columns = {
+            j: sum(row[k] * sample.columns[k] for k in np.flatnonzero(row))
+            for j, row in enumerate(suspect.rebased)
+            if set(np.flatnonzero(row)) <= set(sample.columns)
+        }
+    return dataclasses.replace(sample, columns=columns, sds=sds, predictions=predictions, at=at)
 
 
-def _distance(trial: _Trial, other: Posterior) -> float:
+def _distance(trial: _Trial, other: Posterior, rebased: Array | None) -> float:
     """The largest change that the other model makes to a checked mean or sd, in exact sds."""
     sample, size = trial.sample, len(other.model.names)
     rows = [np.eye(size)[list(sample.columns)]]
     if sample.columns:
-        rows.append(other.model.summary.factor[:, :-1])  # the directions that the data pins down
+        rows.append(trial.exact.model.summary.factor[:, :-1])  # what the data pins down
     if sample.at is not None and sample.predictions:
         rows.append(sample.at)
 
-    def locations(exact: Posterior) -> tuple[Array, Array]:
+    def locations(exact: Posterior, basis: Array) -> tuple[Array, Array]:
         means, variances = [], []
         if len(design := np.vstack(rows)):
-            prediction = exact.predict(design)
+            prediction = exact.predict(design @ basis)
             means += [prediction.mean]
             variances += [prediction.curve_var]
         if "prediction" in sample.predictions and sample.at is not None:
-            prediction = exact.predict(sample.at, sample.at_row_sd)
+            prediction = exact.predict(sample.at @ basis, sample.at_row_sd)
             means += [prediction.mean]
             variances += [prediction.var]
         *nodes, mass = exact.scale_nodes()
@@ -116,7 +133,10 @@ def _distance(trial: _Trial, other: Posterior) -> float:
                 variances += [np.array([mass @ (np.log(sd) - means[-1]) ** 2])]
         return np.concatenate([[], *means]), np.sqrt(np.concatenate([[], *variances]))
 
-    (mean, sd), (other_mean, other_sd) = locations(trial.exact), locations(other)
+    mean, sd = locations(trial.exact, np.eye(size))
+    other_mean, other_sd = locations(
+        other, np.eye(size) if rebased is None else np.linalg.inv(rebased)
+    )
     with np.errstate(divide="ignore", invalid="ignore"):
         changes = np.abs([(other_mean - mean) / sd, np.log(other_sd / sd)])
     return float(np.max(changes, initial=0.0, where=~np.isnan(changes)))

@@ -5,10 +5,14 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from analytic.spec.arrays import Array
+from analytic.spec.errors import InputError
 from analytic.spec.limits import LARGEST, SMALLEST
 from analytic.spec.model import Model
 from analytic.spec.priors import Exponential, Flat, Gamma, InverseGamma
+from analytic.spec.rows import RowSummary
 from analytic.spec.scales import POWERS, Fixed, Hyperprior
 from comparisons.judge.results import Mistake
 
@@ -19,6 +23,9 @@ class Suspect:
     model: Model | None  # None if the posterior is right, and only reported wrongly
     # For a scale that the draws misreport: the power of the reported sd that is the real one.
     misreported: dict[str, float] = field(default_factory=dict)
+    # If the model has other weights than the draws: its weights are this matrix @ theirs.
+    rebased: Array | None = None
+    omits_predictions: bool = False  # as those that follow from the weights would be wrong too
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,32 @@ def of(model: Model) -> Iterator[Suspect]:
     )  # fmt: skip
     twice = model.with_rows(model.summary.merge(model.summary))
     yield Suspect(Mistake("likelihood-twice", "the likelihood is counted twice"), twice)
+    yield from _centred(model)
+
+
+def _centred(model: Model) -> Iterator[Suspect]:
+    """Bambi, brms and rstanarm centre the predictors, and put their prior on that intercept."""
+    try:
+        design = model.rows.design
+    except InputError:  # the tools centre on plain means, which a summary of the rows lacks
+        return
+    constant = np.flatnonzero((np.ptp(design, axis=0) == 0) & (design[0] != 0))
+    if len(constant) != 1 or design.shape[1] == 1:
+        return
+    intercept, summary = constant[0], model.summary
+    rebased = np.eye(design.shape[1])
+    rebased[intercept] = design.mean(0) / design[0, intercept]
+    columns = summary.factor[:, :-1] @ np.linalg.inv(rebased)
+    factor = np.linalg.qr(np.column_stack([columns, summary.factor[:, -1]]), mode="r")
+    centred = model.with_rows(RowSummary(factor, summary.count, summary.log_row_sd))
+    if model.priors[intercept] != Flat():
+        description = (
+            "the prior is put on the intercept of centred predictors, as Bambi, brms and rstanarm "
+            "do by default"
+        )
+        yield Suspect(Mistake("centred-intercept", description), centred, rebased=rebased)
+    description = "the draws hold the intercept of centred predictors, not that of the raw ones"
+    yield Suspect(Mistake("centred-intercept", description), centred, omits_predictions=True)
 
 
 def _number_confused(model: Model, which: str, scale: Fixed) -> Iterator[Suspect]:

@@ -194,6 +194,18 @@ def test_every_confusion_of_a_fixed_scale_is_named(power):
     assert mistake.name == "noise-scale-confused"
 
 
+@pytest.mark.parametrize("moved_back", [True, False])
+def test_an_intercept_of_centred_predictors_is_named(moved_back):
+    x = np.linspace(2, 6, 15)
+    settings = {"targets": 4 + np.sin(x), "weight_sd": 1.5, "noise_sd": 0.8}
+    draws = gaussian_draws(Model(np.c_[x - x.mean(), np.ones(15)], **settings))
+    draws[..., 1] -= moved_back * x.mean() * draws[..., 0]
+    stated = Model(np.c_[x, np.ones(15)], **settings)
+    [mistake] = check({"weights": draws}, stated, at=[[7, 1]]).diagnosis.explains
+    assert mistake.name == "centred-intercept"
+    assert ("Bambi" in mistake.description) == moved_back
+
+
 def test_the_rank_band_has_its_stated_coverage():
     lower, upper = ranks.band(200, 0.05)
     counts = np.random.default_rng(0).multinomial(200, [0.01] * 100, 40_000).cumsum(1)[:, :-1]
