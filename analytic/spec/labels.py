@@ -13,12 +13,27 @@ _DECORATION = re.compile(r"\b(?:c|factor)\(|\[t\.|^x\.(?=intercept)|[\s()\[\]`]|
 
 
 def labels_of(table: Any) -> tuple[str, ...] | None:
-    """The column labels of a data frame or an xarray array. Mere positions are no labels."""
+    """The labels of a data frame, an xarray array or a list of Series, unless positions."""
     columns = getattr(table, "columns", None)
+    if isinstance(table, list | tuple) and table and hasattr(table[0], "keys"):
+        columns = list(table[0].keys())
+        if any(list(getattr(row, "keys", tuple)()) != columns for row in table):
+            raise InputError("The rows differ in their labels. Make one DataFrame of them.")
     if columns is None and len(getattr(table, "dims", ())) == 2:
         columns = table[table.dims[1]].to_numpy()
     labels = () if columns is None else tuple(map(str, columns))
     return None if labels == tuple(map(str, range(len(labels)))) else labels
+
+
+def require_upright(table: Any, names: Sequence[str], what: str) -> None:
+    """Refuse a square table whose rows, and not its columns, are labelled with these names."""
+    rows = labels_of(table.T) if hasattr(table, "T") else None
+    if (
+        rows
+        and None not in positions(names, rows)
+        and None in positions(names, labels_of(table) or ())
+    ):
+        raise InputError(f"{what} has the model's columns as its rows. Transpose it.")
 
 
 def plain(label: str) -> str:

@@ -21,7 +21,7 @@ from analytic.spec.arrays import (
     require_finite,
 )
 from analytic.spec.errors import InputError, listed, suggest
-from analytic.spec.labels import column_order, labels_of, positions
+from analytic.spec.labels import column_order, labels_of, positions, require_upright
 from analytic.spec.limits import SMALLEST
 from analytic.spec.priors import Flat, HalfStudentT, Normal
 from analytic.spec.rows import Rows, RowSummary
@@ -194,6 +194,8 @@ class Model:
                 f"{len(self.names)}: {listed(self.names)}."
             )
         require_finite(design, "The new design")
+        if len(design) == len(self.names):
+            require_upright(values, self.names, "The new design")
         labels, own = labels_of(values), self.summary.labels
         if labels is None or labels in (self.names, own):
             return design

@@ -119,7 +119,7 @@ def check(
     from comparisons.reading.draw_files import read_draws
 
     problem, aliases = Problem.taken_from(given), parse_aliases(var)
-    output = Output(out or default_folder(draws[0]), as_json)
+    output = Output(out or default_folder(draws[0]), as_json, draws)
     [regression] = problem.regressions([formula])
     tree, at = read_draws(draws, problem.other_files), problem.new_rows([formula])
     stored = ["hyperprior" if regression.model.hyperpriors else "fixed"]
@@ -176,7 +176,7 @@ def report(paths: tuple[Path, ...], out: Path | None, as_json: bool, **reading: 
     if len(paths) == 1 and paths[0].is_dir() and not is_zarr(paths[0]):
         redraw(paths[0], out, as_json)
     else:
-        output = Output(out or default_folder(paths[0]), as_json)
+        output = Output(out or default_folder(paths[0]), as_json, paths)
         output.deliver(
             lambda: comparisons.diagnose(read_draws(paths, ReadOptions(**reading))), ["draws"]
         )

@@ -34,9 +34,11 @@ def default_folder(source: Path) -> Path:
 class Output:
     folder: Path
     as_json: bool
+    inputs: Sequence[Path] = ()  # files of draws, which may be an earlier run's
 
     def __post_init__(self) -> None:
         run_folder.require_writable(self.folder)
+        run_folder.require_apart(self.folder, self.inputs)
 
     def deliver(self, work: Callable[[], Run], draws: Sequence[str] = (), numbers: int = 0) -> int:
         """Do the work, store and print its run, and return the verdict's exit code.

@@ -57,6 +57,17 @@ def require_writable(folder: Path, draws: Iterable[str] = (), numbers: int = 0) 
         _require_ours(folder, [RECORD, RESULT, REPORT, *(f"{name}.nc" for name in draws)])
 
 
+def require_apart(folder: Path, inputs: Iterable[Path]) -> None:
+    """Refuse to replace a run whose own files are what the new one is made from."""
+    ours = [folder / name for name in _recorded_files(folder)]
+    for path in inputs:
+        if path.is_file() and any(file.is_file() and file.samefile(path) for file in ours):
+            raise InputError(
+                f"{path} is an input, and a new run in {folder} would replace it. "
+                "Choose another folder."
+            )
+
+
 def write(run: Run, page: str, folder: Path) -> None:
     """Replace the folder's run, if it has one. A kill at any moment leaves the old or the new."""
     # In memory first: HDF5 crashes the process when a disk fills up under it. As bytes, since

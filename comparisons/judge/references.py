@@ -43,7 +43,11 @@ class Reference:
 
     def off_simplex(self, values: Array) -> int:
         """How many draws should sum to 1, and do not."""
-        return int((np.abs(values.sum(-1) - 1) > _SAVED_DIGITS).sum()) if self.is_simplex else 0
+        if not self.is_simplex:
+            return 0
+        places = next((k for k in range(2, 7) if (values.round(k) == values).all()), math.inf)
+        slack = _SAVED_DIGITS + values.shape[-1] * 10.0**-places / 2
+        return int((np.abs(values.sum(-1) - 1) > slack).sum())
 
 
 def reference_of(name: str, exact: Any) -> Reference:

@@ -9,16 +9,21 @@ from analytic.spec.errors import InputError
 from comparisons.reading.sheets import CHAIN_NAMES, DRAW_NAMES, Variable, bare
 
 PHASE_NAMES = ("phase", "stage", "type")
-_DIVERGENCE = re.compile(r"((is|has)_)?diverg(ing|ent|ed|ence)|numerical_error")
-_WARMUP = re.compile(r"(i[sn]_)?(warm_?up|tun(e|ing)|burn(_?in)?|adapt(ing|ation)?)")
+_DIVERGENCE = re.compile(r"((is|has)_?)?diverg(ing|ent|ed|ence)|numerical_error")
+_WARMUP = re.compile(r"(i[sn]_?)?(warm[._]?up|tun(e|ing)|burn([._]?in)?|adapt(ing|ation)?)")
 _LOG_WEIGHT = re.compile(r"(log|ln)_?((importance|sample)_)?(weights?|wt|w)|lw")
 _WEIGHT = re.compile(r"(importance|sample|particle)_weights?")
+
+
+def _key(name: str) -> str:
+    """Without the prefix of an inner dict, "info/", or of a compound step, "sampler_0__"."""
+    return bare(re.sub(r"^(.+/)?(sampler_\d+_+)?", "", name))
 
 
 def must_be_numbers(name: str) -> bool:
     """Whether words in a column of this name are a mistake, which must not hide what it says."""
     patterns = _DIVERGENCE, _WARMUP, _LOG_WEIGHT, _WEIGHT
-    return any(pattern.fullmatch(bare(name)) for pattern in patterns)
+    return any(pattern.fullmatch(_key(name)) for pattern in patterns)
 
 
 def take_marks(
@@ -36,7 +41,7 @@ def take_marks(
             for name in [n for n, v in candidates.items() if bare(n) == known and v.size == 1]:
                 marks.setdefault(role, candidates.pop(name).values.ravel())
                 del variables[name]
-    has_flag = any(_DIVERGENCE.fullmatch(bare(name)) for name in candidates)
+    has_flag = any(_DIVERGENCE.fullmatch(_key(name)) for name in candidates)
     for name, variable in candidates.items():
         is_own = are_statistics or name.endswith("__") or name.startswith(".")
         role, values = _recognised(name, variable, is_own, has_flag, bool(meant))
@@ -53,7 +58,7 @@ def _recognised(
     name: str, variable: Variable, is_own: bool, has_flag: bool, is_judged: bool
 ) -> tuple[str, np.ndarray]:
     """The role of a variable, or "". Plain names count only if `is_own` marks them a sampler's."""
-    key, values = bare(name), variable.values.reshape(len(variable.values), variable.size)
+    key, values = _key(name), variable.values.reshape(len(variable.values), variable.size)
     if key in PHASE_NAMES and values.dtype.kind in "OUT":
         early = [word for word in np.unique(values.astype(str)) if _WARMUP.match(bare(word))]
         return "warmup", np.isin(values, early).any(1)
@@ -89,7 +94,7 @@ def _are_counts(values: np.ndarray) -> bool:
 
 
 def _log_weight(name: str, values: np.ndarray, is_own: bool, is_judged: bool) -> np.ndarray | None:
-    key = bare(name)
+    key = _key(name)
     if _LOG_WEIGHT.fullmatch(key):
         return values
     is_plain = key in ("weight", "weights") and (values >= 0).all()

@@ -38,7 +38,13 @@ def read_draws(
     """Read one or more files of draws. Each further file adds its chains to those of the first."""
     if not paths:
         raise InputError("No file of draws was given.")
-    return Files([(str(path), _read(Path(path), options or ReadOptions())) for path in paths])
+    contents = [(str(path), _read(Path(path), options or ReadOptions())) for path in paths]
+    # A .npy takes its file's name, so beta_1.npy and beta_2.npy are two chains of beta.
+    stems = {Path(path).stem for path in paths}
+    name, *others = {re.sub(r"[-_. ]*\d+$", "", stem) for stem in stems}
+    if len(stems) > 1 and name and not others and all(Path(p).suffix == ".npy" for p in paths):
+        contents = [(path, {name: array}) for path, one in contents for array in one.values()]
+    return Files(contents)
 
 
 def unpack(source: Any, shapes: layouts.Shapes) -> list[Saved]:

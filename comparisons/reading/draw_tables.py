@@ -15,8 +15,7 @@ from comparisons.reading.names import element_name, gather, split_name
 from comparisons.reading.sheets import Saved, Sheet, Variable, bare
 from comparisons.reading.tables import Table
 
-_OTHER_GROUPS = r"warmup_\w+|log_likelihood|log_prior|prior\w*|unconstrained_posterior"
-_GROUP = "|".join([*sheets.GROUPS, _OTHER_GROUPS])
+_GROUP = "|".join([*sheets.GROUPS, sheets.OTHER_GROUPS])
 _NAME_COLUMNS = ("variable", "parameter", "param", "name", "term")
 
 
@@ -24,18 +23,18 @@ def from_frame(frame: pd.DataFrame, source: str, spelling: Spelling | None = Non
     """A DataFrame's index may hold the chain and the draw."""
     index, taken = frame.index, set(map(bare, frame.columns))
     levels = {name: index.get_level_values(i) for i, name in enumerate(index.names) if name}
-    if not taken.union(map(bare, levels)) & set(sheets.CHAIN_NAMES):
-        if index.nlevels == 2 and index.names[0] is None:  # as pd.concat(chains, keys=…) gives
-            levels["chain"] = index.get_level_values(0)
-        elif index.nlevels == 1 and (chain := _restarts(index)) is not None:
-            levels["chain"] = chain
+    has_chain = taken.union(map(bare, levels)) & set(sheets.CHAIN_NAMES)
+    if not has_chain and (chain := _unnamed_chains(index)) is not None:
+        levels["chain"] = chain
     flat = frame.set_axis(list(map(str, frame.columns)), axis=1)
     more = {str(name): np.asarray(v) for name, v in levels.items() if bare(name) not in taken}
     return from_table(Table.of(flat.reset_index(drop=True).assign(**more), source, spelling))
 
 
-def _restarts(index: pd.Index) -> np.ndarray | None:
-    """Each row's chain, if the index starts afresh for each, as pd.concat(chains) leaves it."""
+def _unnamed_chains(index: pd.Index) -> np.ndarray | None:
+    """Each row's chain as pd.concat(chains) leaves it: a key, or an index that starts afresh."""
+    if index.nlevels == 2 and index.names[0] is None:
+        return np.asarray(pd.factorize(index.get_level_values(0))[0])
     if index.dtype.kind not in "iu" or index.is_unique:
         return None
     starts = np.diff(index, prepend=index[0]) <= 0
@@ -58,6 +57,8 @@ def from_table(table: Table, remarks: tuple[str, ...] = ()) -> Saved:
     for column, (group, name) in named.items() if rows is None else ():
         if group in sheets.GROUPS and (values := _read(table, column, name)) is not None:
             columns[group][name] = values
+    if chain is None and (numbers := _unnamed_chains(table.row_names)) is not None:
+        columns["posterior"]["chain"] = numbers
     groups = {
         group: Sheet(gather({name: Variable(values, ()) for name, values in found.items()}))
         for group, found in columns.items()
@@ -109,7 +110,7 @@ def _widened(table: Table, rows: np.ndarray) -> dict[str, np.ndarray]:
         values = _read(table, name, name)
         if values is None or _is_key(np.nan_to_num(values)[rows]):
             text = np.asarray(table.labels(name).astype(object).fillna(""), dtype=str)[rows]
-            if _is_key(text):
+            if _is_key(text) or (bare(name) in _NAME_COLUMNS and (text == text[0]).all()):
                 keys[name] = text[0]
         else:
             blocks[name] = values[rows]
@@ -124,8 +125,9 @@ def _widened(table: Table, rows: np.ndarray) -> dict[str, np.ndarray]:
                 f"{table.source} has several rows for each draw, but no column that says which "
                 f"element of {name!r} each one holds. If it holds several runs, split it."
             )
-        named_by = next((key for key in used if bare(key) in _NAME_COLUMNS), None)
+        named_by = next((key for key in keys if bare(key) in _NAME_COLUMNS), None)
         is_tidy = named_by is not None and bare(name) == "value"
+        used = list(dict.fromkeys([named_by, *used])) if named_by and is_tidy else used
         for position, row in (
             labels[used].drop_duplicates() if used else labels[[]][:1]
         ).iterrows():

@@ -44,6 +44,7 @@ class Draws:
         self.remarks = (*(text for saved in files for text in saved.remarks), *found.remarks)
         self.unchecked = (*self._listing.unchecked, *found.unchecked)
         self.doubts = tuple(found.doubts)
+        self.forecasts = self._listing.forecasts
 
     @property
     def names(self) -> list[str]:

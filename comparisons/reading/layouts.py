@@ -1,6 +1,7 @@
 """Work out how unlabelled draws are laid out, from their shapes and their autocorrelation."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,7 @@ type Shapes = Mapping[str, tuple[int, ...]]
 
 _CLEAR = 6  # standard errors of an autocorrelation
 _MOST_WALKERS = 10_000
+_FEWEST_STEPS = 8  # a shorter axis that is autocorrelated holds chains with one seed
 
 
 @dataclass(frozen=True)
@@ -48,11 +50,11 @@ class Layout:
 
 def from_arrays(given: Mapping[Any, Any], shapes: Shapes, source: str) -> Saved:
     """A dict of arrays, or of such dicts by group. `shapes` has that of one draw, where known."""
-    named = {str(name): value for name, value in given.items()}
+    named = {str(name).removeprefix("/"): value for name, value in given.items()}
     nested = {n: v for n, v in named.items() if isinstance(v, Mapping) and n in sheets.GROUPS}
     members = {name: {str(n): v for n, v in group.items()} for name, group in nested.items()}
-    flat = {name: value for name, value in named.items() if not isinstance(value, Mapping)}
-    members["posterior"] = members.get("posterior", {}) | flat
+    rest = {n: v for n, v in named.items() if not (isinstance(v, Mapping) and _is_group(n))}
+    members["posterior"] = members.get("posterior", {}) | _flattened(rest)
     arrays = {g: {n: _labelled(v) for n, v in group.items()} for g, group in members.items()}
     variables = {n: v for g in sheets.VARIABLE_GROUPS for n, v in arrays.get(g, {}).items()}
     if not variables:
@@ -72,6 +74,19 @@ def from_arrays(given: Mapping[Any, Any], shapes: Shapes, source: str) -> Saved:
     remarks = ("The arrays were read as (draw, chain, …).",) if layout.is_swapped else ()
     groups = {name: sheet for name, sheet in groups.items() if sheet.variables}
     return Saved(source, groups, remarks=remarks, strays=strays)
+
+
+def _is_group(name: str) -> bool:
+    return name in sheets.GROUPS or bool(re.fullmatch(sheets.OTHER_GROUPS, name))
+
+
+def _flattened(given: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
+    """Inner dicts' arrays get names such as "info/diverging"."""
+    flat: dict[str, Any] = {}
+    for name, value in given.items():
+        is_dict = isinstance(value, Mapping)
+        flat |= _flattened(value, f"{prefix}{name}/") if is_dict else {f"{prefix}{name}": value}
+    return flat
 
 
 def _labelled(value: Any) -> Any:
@@ -166,7 +181,9 @@ def _runs_down(values: Array) -> bool:
     scores = _rank_scores(values.reshape(rows, columns, -1)[..., :5].transpose(2, 0, 1))
     down = np.abs((scores[:, 1:] * scores[:, :-1]).mean((1, 2))).max()
     across = np.abs((scores[:, :, 1:] * scores[:, :, :-1]).mean((1, 2))).max()
-    if min(rows, columns) < 20 or abs(down - across) < _CLEAR / math.sqrt(rows * columns):
+    if min(rows, columns) < _FEWEST_STEPS or abs(down - across) < _CLEAR / math.sqrt(
+        rows * columns
+    ):
         return bool(rows > columns)
     return bool(down > across)
 

@@ -21,6 +21,7 @@ class Listing:
     apart: dict[str, str] = field(default_factory=dict)  # what the others are, that fit no draw
     stray_divergences: int = 0  # recorded, but not on a listed draw
     unchecked: tuple[str, ...] = ()
+    forecasts: tuple[str, ...] = ()  # the variables that PyMC marks as drawn at new rows
 
     def __len__(self) -> int:
         return len(next(iter(self.variables.values())).values)
@@ -33,7 +34,8 @@ def of_source(saved: Saved, shapes: Shapes, at_new_rows: bool) -> Listing:
         for name, s in saved.groups.items()
     }
     marks = {
-        name: bookkeeping.take_marks(sheet.variables, shapes, name == "sample_stats")
+        name: bookkeeping.take_marks(dict(sheet.beside), shapes, name == "sample_stats")
+        | bookkeeping.take_marks(sheet.variables, shapes, name == "sample_stats")
         for name, sheet in groups.items()
     }
     homes = _homes(groups, shapes, at_new_rows)
@@ -60,15 +62,19 @@ def of_source(saved: Saved, shapes: Shapes, at_new_rows: bool) -> Listing:
     found, unchecked = {role: values[kept] for role, values in found.items()}, []
     if not kept.all():
         unchecked.append(f"the {(~kept).sum():,} draws that have no predictions")
-    strays = _unplaced_divergences(saved, shapes)
+    strays = 0
     for group, own in marks.items():
         unchecked += _place_marks(found, own, rows[group][kept])
         if "diverging" in own:
             lost = own["diverging"] & ~own.get("warmup", _before(main, groups[group]))
             lost[rows[group][kept & (rows[group] >= 0)]] = False
             strays += int(lost.sum())
+    # A total that repeats the flags must not count twice.
+    flagged = strays + int(np.sum(found.get("diverging", 0)))
+    strays += max(_unplaced_divergences(saved, shapes) - flagged, 0)
     parameters = [name for name in main.variables if name in variables]
-    return Listing(variables, found, parameters, apart, strays, tuple(unchecked))
+    forecasts = tuple(name for name, (group, _) in homes.items() if group == "predictions")
+    return Listing(variables, found, parameters, apart, strays, tuple(unchecked), forecasts)
 
 
 def _homes(
@@ -131,16 +137,21 @@ def _place_marks(
 
 
 def _unplaced_divergences(saved: Saved, shapes: Shapes) -> int:
-    flat = {name: Variable(np.ravel(values), ()) for name, values in saved.strays.items()}
-    count = 0
-    for name, variable in flat.items():
-        marks = bookkeeping.take_marks({name: variable}, (), False) if name not in shapes else {}
-        if len(variable.values) > 1 and marks.keys() & {"warmup", "log_weight"}:
+    totals = {name: v for sheet in saved.groups.values() for name, v in sheet.totals.items()}
+    counts = [0]
+    for name, values in (totals | saved.strays).items():
+        if name in shapes or (name in totals and "diverg" not in name.casefold()):
+            continue
+        marks = bookkeeping.take_marks({name: Variable(np.ravel(values), ())}, (), False)
+        if values.size > 1 and marks.keys() & {"warmup", "log_weight"}:
             raise InputError(
                 f"{name!r} does not have one value for each of the other arrays' draws."
             )
-        count += int(np.sum(marks.get("diverging", 0)))
-    return count
+        if "diverging" in marks:
+            counts.append(
+                int(np.sum(values.astype(float) if values.ndim < 2 else marks["diverging"]))
+            )
+    return max(counts)
 
 
 def joined(parts: Sequence[Listing], sources: Sequence[str]) -> Listing:

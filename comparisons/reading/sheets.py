@@ -14,6 +14,7 @@ CHAIN_NAMES = ("chain", "chain_id", "chain_idx", "walker")
 DRAW_NAMES = ("iteration", "iter", "draw", "draw_idx")
 VARIABLE_GROUPS = ("posterior", "posterior_predictive", "predictions")
 GROUPS = (*VARIABLE_GROUPS, "sample_stats")
+OTHER_GROUPS = r"warmup_\w+|log_likelihood|log_prior|prior\w*|unconstrained_posterior|\w+_data"
 
 
 class Variable(NamedTuple):
@@ -36,6 +37,9 @@ class Sheet:
 
     variables: dict[str, Variable]
     places: tuple[np.ndarray, np.ndarray] | None = None  # each draw's chain, and its number there
+    # What is no variable of the model, and yet may be bookkeeping, such as a Dataset's coordinates.
+    beside: dict[str, Variable] = field(default_factory=dict)
+    totals: dict[str, np.ndarray] = field(default_factory=dict)  # for a chain, or for the whole run
 
     def __len__(self) -> int:
         return next((len(variable.values) for variable in self.variables.values()), 0)
@@ -63,6 +67,8 @@ def grid_places(chains: Any, draws: Any) -> tuple[np.ndarray, np.ndarray]:
 
 def from_tree(tree: xr.DataTree, source: str) -> Saved:
     found = {name: tree[name].to_dataset() for name in GROUPS if name in tree.children}
+    if tree.name in VARIABLE_GROUPS and "sample_stats" in tree.siblings:
+        found["sample_stats"] = tree.siblings["sample_stats"].to_dataset()
     if tree.data_vars:
         found.setdefault("posterior", tree.to_dataset())
     groups = {name: sheet for name, data in found.items() if len(sheet := from_dataset(data))}
@@ -93,13 +99,18 @@ def from_dataset(data: xr.Dataset) -> Sheet:
         places = grid_places(data[chain].to_numpy(), draws)
     else:
         places = np.zeros(len(draws)) if chain is None else data[chain].to_numpy(), draws
-    variables = {}
-    for name, array in data.data_vars.items():
-        if set(axes) <= set(array.dims):
-            ordered = array.transpose(*axes, ...)
-            values = ordered.to_numpy().reshape(len(places[0]), *ordered.shape[len(axes) :])
-            variables[str(name)] = Variable(values, labels_along(ordered, len(axes)))
-    return Sheet(variables, places)
+    sheet, sizes = Sheet({}, places), {axis: data.sizes[axis] for axis in axes}
+    for name in (name for name in data.variables if name not in (chain, draw, *data.dims)):
+        array = data[name]
+        if axes[-1] not in array.dims:
+            sheet.totals[str(name)] = array.to_numpy()
+            continue
+        lacking = {axis: size for axis, size in sizes.items() if axis not in array.dims}
+        ordered = array.expand_dims(lacking).transpose(*axes, ...)
+        values = ordered.to_numpy().reshape(len(places[0]), *ordered.shape[len(axes) :])
+        home = sheet.beside if lacking or name in data.coords else sheet.variables
+        home[str(name)] = Variable(values, labels_along(ordered, len(axes)))
+    return sheet
 
 
 def labels_along(array: xr.DataArray, skipped: int) -> tuple[list[str], ...]:

@@ -84,6 +84,8 @@ def _read_text(
     separator = _separator(lines)
     head = _split(lines, separator)
     header = _header_row(head, source, wanted)
+    if _is_commented_header(head, header):
+        head[header][0] = head[header][0].removeprefix("# ")
     spelling = Spelling(options.decimal, options.date_format, separator)
     # Cells keep their spelling, unless the file is large and pandas' own reading is safe.
     is_large = len(raw) > _LARGE_FILE
@@ -155,13 +157,30 @@ def _header_row(head: Head, source: str, wanted: set[str]) -> int:
         row = filled[index]
         some = row[:: len(row) // 100 + 1]
         words = sum(not _NUMERIC.fullmatch(cell) for cell in some)
-        is_header = len(row) >= least and 2 * words > len(some) and not row[0].startswith("# ")
+        is_full = len(row) >= least or _is_beside_an_index(head, index)
+        is_header = is_full and 2 * words > len(some)
+        is_header = is_header and (not row[0].startswith("# ") or _is_commented_header(head, index))
         return len(wanted & {cell.casefold() for cell in row}), is_header
 
     header = max(range(len(head)), key=merit)
     if not any(merit(header)):
         raise InputError(f"{source} has no header. Put the columns' names in its first row.")
     return header
+
+
+def _is_commented_header(head: Head, index: int) -> bool:
+    """NumPy's savetxt writes the header as a comment, just above the numbers."""
+    row, below = head[index], head[index + 1 : index + 2] or [[]]
+    is_above_numbers = len(row) == len(below[0]) > 1 and all(map(_NUMERIC.fullmatch, below[0]))
+    return is_above_numbers and row[0].startswith("# ")
+
+
+def _is_beside_an_index(head: Head, index: int) -> bool:
+    """The index that pandas saves has no name, and one or two columns."""
+    row, below = head[index], head[index + 1 : index + 2] or [[]]
+    levels = row.count("")
+    is_shaped = 0 < levels < min(len(row), 3) and all(row[levels:]) and len(row) == len(below[0])
+    return is_shaped and all(below[0]) and below[0][levels - 1].isdecimal()
 
 
 def _with_header(

@@ -1,6 +1,7 @@
 """A table whose columns are interpreted only when used, so that the others may hold anything."""
 
 import contextlib
+import itertools
 import re
 import unicodedata
 from collections import defaultdict
@@ -55,6 +56,16 @@ class Table:
     @property
     def index(self) -> pd.Index:
         return self._frame.index
+
+    @property
+    def row_names(self) -> pd.Index:
+        """The leading columns without a name, in which pandas saves an index."""
+        count = sum(1 for _ in itertools.takewhile(lambda name: not name, self._frame.columns))
+        if count == 1:
+            return pd.Index(pd.to_numeric(self._frame.iloc[:, 0], errors="coerce"))
+        if count == 2:
+            return pd.MultiIndex.from_frame(self._frame.iloc[:, :2], names=[None, None])
+        return self.index
 
     def find(self, name: str) -> str | None:
         """The column of this name, or the only one that differs from it just in letter case."""

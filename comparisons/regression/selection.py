@@ -282,11 +282,12 @@ def _points(
         at = at.transpose(..., "column") if "column" in at.dims else at
         row_sd = draws.constants.get("at_row_sd") if row_sd is None else row_sd
     if at is None and drawn:
-        if draws.size(drawn[0]) not in (None, model.summary.count):
-            raise InputError(
-                f"The draws of {drawn[0]!r} are not at the data's rows. Give their rows with --at "
-                "(at= in Python), or leave them out with --only."
-            )
+        for name in drawn:
+            if name in draws.forecasts or draws.size(name) not in (None, model.summary.count):
+                raise InputError(
+                    f"The draws of {name!r} are not at the data's rows. Give their rows with --at "
+                    "(at= in Python), or leave them out with --only."
+                )
         at, row_sd = model.rows.design, model.rows.row_sd if row_sd is None else row_sd
     if at is None:
         return None, None

@@ -158,3 +158,10 @@ def test_a_record_cannot_name_a_file_outside(stored, tmp_path):
     shutil.copy(stored / "fixed.nc", tmp_path)
     run_folder.write(RUN, PAGE, stored)
     assert (tmp_path / "fixed.nc").exists()
+
+
+def test_a_run_never_replaces_its_own_input(cli, stored):
+    before = contents(stored)
+    result = cli("report", stored / "fixed.nc", "--out", stored)
+    assert (result.code, "is an input" in result.err) == (2, True)
+    assert contents(stored) == before

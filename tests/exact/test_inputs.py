@@ -68,3 +68,15 @@ def test_a_large_design_is_borrowed_and_a_change_to_it_is_refused():
         analytic.leave_one_out(exact, [0])
     with pytest.raises(InputError, match="changed after"):
         next(prediction.marginals())
+
+
+def test_labelled_rows_in_a_list_go_by_their_labels():
+    design = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["dose", "age"])
+    exact = fit(Model(design, design @ [5, -1], weight_sd=10, noise_sd=1e-3))
+    row = pd.Series({"age": 40.0, "dose": 2.0})
+    assert exact.predict([row]).mean == pytest.approx([-30], abs=0.01)
+    assert exact.update([row], [-30]).mean == pytest.approx([5, -1], abs=0.01)
+    with pytest.raises(InputError, match="differ in their labels"):
+        exact.predict([row, row[::-1]])
+    with pytest.raises(InputError, match="Transpose it"):
+        exact.predict(design[:2].T)

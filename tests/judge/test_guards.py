@@ -187,3 +187,10 @@ def test_a_defect_hides_no_other_problem():
     assert "stuck are constant" in problems
     assert "Omega" not in problems
     assert "'Omega[0,0]', 'Omega[1,1]' are constant" in run.remarks[0]
+
+
+def test_a_simplex_saved_with_few_decimals_passes():
+    exact = stats.dirichlet([20, 30, 50])
+    assert (
+        check({"x": exact.rvs((4, 1000), random_state=0).round(4)}, {"x": exact}).verdict == "pass"
+    )

@@ -56,6 +56,10 @@ OBJECTS = {
     "labelled and bare arrays": {"weights": DATASET.weights, "other": normal(4, 300)},
     "groups in a dict": {"posterior": {"weights": WEIGHTS}},
     "emcee": {"weights": WEIGHTS.swapaxes(0, 1)},
+    "a tree's dict": TREE.to_dict(),
+    "tidy, of one vector": frame(**{f"{j}": WEIGHTS[..., j] for j in range(2)})
+    .melt(["chain", "draw"], var_name="i", value_name=".value")
+    .assign(**{".variable": "weights"}),
     "lists": {"weights": WEIGHTS.tolist()},
     "a dict of columns": {name: column.to_numpy() for name, column in WIDE.items()},
     "a dict of series": dict(WIDE.set_index(["chain", "draw"]).items()),
@@ -79,6 +83,9 @@ FILES = {
     "no groups.nc": DATASET.to_netcdf,
     "long.csv": DATASET.to_dataframe().to_csv,
     "tidy.csv": TIDY.to_csv,
+    "concatenated.csv": OBJECTS["concatenated"].to_csv,
+    "keyed.csv": OBJECTS["concatenated with keys"].to_csv,
+    "savetxt.csv": lambda path: np.savetxt(path, WIDE, delimiter=",", header=",".join(WIDE)),
     "indexed.parquet": WIDE.set_index(["chain", "draw"]).to_parquet,
 }
 
@@ -96,7 +103,7 @@ def test_every_object_gives_the_same_weights(source):
 @pytest.mark.parametrize("name", FILES)
 def test_every_file_gives_the_same_weights(name, tmp_path):
     FILES[name](tmp_path / name)
-    assert_array_equal(weights_in(tmp_path / name), WEIGHTS)
+    assert_allclose(weights_in(tmp_path / name), WEIGHTS, rtol=1e-15)
     assert weights_in([tmp_path / name] * 2).shape == (8, 300, 2)
     assert diagnose(tmp_path / name).health.chains == 4
 
@@ -137,7 +144,7 @@ def test_one_chain_stays_one(correlation):
         assert draws.take("mu", ()).shape == (1, 4000)
 
 
-@pytest.mark.parametrize("shape", [(32, 500), (500, 32), (100, 100)])
+@pytest.mark.parametrize("shape", [(32, 500), (500, 32), (100, 100), (100, 12)])
 def test_chains_run_along_the_autocorrelated_axis(shape):
     values = slow(*shape, 0.7)
     for stored in (values, values.T):
@@ -150,6 +157,9 @@ def every_way_in(folder, **columns):
     yield from (values, frame(**values), folder / "a.csv", tree(posterior=values))
     yield tree(posterior={"mu": normal()}, sample_stats=columns)
     yield {"posterior": {"mu": normal()}, "sample_stats": columns}
+    yield {"mu": normal(), "info": columns}
+    yield tree(posterior={"mu": normal()}, sample_stats=columns).posterior
+    yield xr.Dataset({"mu": (AXES, normal())}, {name: (AXES, v) for name, v in columns.items()})
     yield frame(mu=normal(), **{f"('sample_stats', '{n}')": v for n, v in columns.items()})
 
 
@@ -203,7 +213,10 @@ def test_divergences_that_fit_no_draw_still_count():
     assert result.unchecked == ("the 300 draws beyond the shortest chain's 900",)
 
 
-@pytest.mark.parametrize("name", ["warmup", "tune", "is_warmup", "Burn-in", "warmup__", "phase"])
+@pytest.mark.parametrize(
+    "name",
+    ["warmup", "tune", "is_warmup", "Burn-in", "warmup__", "phase", "isWarmup", "sampler_0__tune"],
+)
 def test_warm_up_is_left_out(name, tmp_path):
     flags = np.tile(np.arange(1000) < 980, (4, 1))
     marks = np.where(flags, "Warmup", "Sampling") if name == "phase" else flags
@@ -286,3 +299,30 @@ def test_brms_through_cmdstan():
     )
     result = check(table, fit(MODEL), var={"weights": "b"})
     assert result.verdict == "pass"
+
+
+def test_bookkeeping_along_one_axis_counts():
+    draws = xr.Dataset({"mu": (AXES, normal())})
+    assert check(draws.assign(warmup=("draw", np.arange(1000) < 980)), STANDARD).health.draws == 20
+    totalled = draws.assign(divergences=("chain", [0, 20, 0, 60]))
+    assert check(totalled, STANDARD).health.divergences == 80
+    twice = totalled.assign(diverging=(AXES, np.arange(4000).reshape(4, 1000) % 50 == 0))
+    assert check(twice, STANDARD).health.divergences == 80
+
+
+def test_one_variable_as_pandas_saves_it(tmp_path):
+    pd.DataFrame({"mu": normal().ravel()}).to_csv(tmp_path / "mu.csv")
+    assert check(tmp_path / "mu.csv", STANDARD).verdict == "pass"
+
+
+def test_one_npy_for_each_chain(tmp_path):
+    paths = [tmp_path / f"weights_{chain}.npy" for chain in range(4)]
+    for path, chain in zip(paths, WEIGHTS, strict=True):
+        np.save(path, chain)
+    assert_array_equal(weights_in(paths), WEIGHTS)
+
+
+def test_pymcs_predictions_are_not_taken_to_be_at_the_datas_rows():
+    draws = tree(posterior={"weights": WEIGHTS}, predictions={"prediction": normal(4, 300, 20)})
+    with pytest.raises(InputError, match="Give their rows with --at"):
+        check(draws, MODEL)
