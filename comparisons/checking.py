@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 from analytic import InputError, Model, Posterior
 from analytic.posterior import as_posterior
 from analytic.spec.arrays import as_count
-from comparisons.judge import distributions
+from comparisons.judge import distributions, findings
 from comparisons.judge.references import reference_of
 from comparisons.judge.results import Comparison
 from comparisons.judge.verdict import FALSE_ALARM, judge
 from comparisons.reading.draws import Draws
-from comparisons.regression import mistakes, quantities
+from comparisons.regression import mistakes, plug_in, quantities, statement, variables
 from comparisons.regression.selection import Sample, open_draws, select
 
 BROUGHT_TOLERANCE = 0.2
@@ -63,10 +63,16 @@ def check(
     references = {str(name): reference_of(name, one) for name, one in exact.items()}
     shapes = {name: reference.shape for name, reference in references.items()}
     found = Draws(draws, shapes, independent=independent)
-    result = judge("draws", distributions.case_of(found, references, seed), tolerance)
+    case, theirs = distributions.case_of(found, references, seed)
+    result = judge("draws", case, tolerance)
+    if result.differing:
+        result = dataclasses.replace(result, explanation=findings.explain(result, theirs))
     unchecked = [name for name in found.names if name not in references]
     unchecked += [*distributions.unchecked(references), *found.unchecked]
-    return dataclasses.replace(result, unchecked=tuple(unchecked), remarks=found.remarks)
+    assumed = tuple(f"{name} ~ {reference.description}" for name, reference in references.items())
+    return dataclasses.replace(
+        result, unchecked=tuple(unchecked), remarks=found.remarks, assumed=assumed
+    )
 
 
 def as_exact(given: object, taker: str) -> Posterior:
@@ -85,7 +91,7 @@ def as_exact(given: object, taker: str) -> Posterior:
 def assert_matches(
     draws: Any, exact: Posterior | Model | Mapping[str, Any], **options: Any
 ) -> Comparison:
-    """`check` for a test suite: anything but a pass raises, with the table of what differs."""
+    """`check` for a test suite: anything but a pass raises, and says what differs."""
     __tracebackhide__ = True
     result = check(draws, exact, **options)
     if result.verdict != "pass":
@@ -98,16 +104,14 @@ def check_sample(
 ) -> Comparison:
     name = "hyperprior" if exact.model.hyperpriors else "fixed"
     result = judge(name, quantities.case_of(sample, exact), tolerance, false_alarm)
-    reasons, diagnosis = result.reasons, None
-    if result.verdict != "pass" and sample.aliases:
-        pairs = ", ".join(f"{ours} is {theirs}" for ours, theirs in sample.aliases.items())
-        reasons += (f"In the draws, {pairs}.",)
-    if result.verdict == "fail" and result.differing and sample.is_usable():
-        diagnosis = mistakes.diagnose(sample, exact, result)
+    if result.differing and sample.is_usable():
+        explanation = findings.explain(result, variables.of(sample, exact))
+        diagnosis = mistakes.diagnose(sample, exact, result) if result.verdict == "fail" else None
+        result = dataclasses.replace(result, explanation=explanation, diagnosis=diagnosis)
     return dataclasses.replace(
         result,
-        reasons=reasons,
         unchecked=sample.unchecked,
-        diagnosis=diagnosis,
         remarks=sample.remarks,
+        assumed=tuple(statement.lines(exact.model, sample.aliases)),
+        predictions=plug_in.pair(exact, sample),
     )

@@ -1,7 +1,8 @@
 """ArviZ's convergence diagnostics, as values, and whether they allow the MCSE to be trusted."""
 
+import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ import scipy
 from arviz_stats.base import array_stats
 
 from analytic.spec.arrays import Array
+from comparisons.text import apart, rounded_up
 
 MIN_DRAWS = 8  # per chain; ArviZ halves a chain, and needs four draws in each half
 MIN_ESS = 200
@@ -42,11 +44,21 @@ class Health:
     problems: tuple[str, ...]  # why the MCSE cannot be trusted, if it cannot
     divergences: int | None  # None if the draws do not record them
     divergence_note: str | None
+    cause: str | None = None  # the one of those to put right first
+
+    def with_first(self, problems: Sequence[str]) -> "Health":
+        """With problems that were found elsewhere, and that come before any other."""
+        every = tuple(dict.fromkeys([*problems, *self.problems]))
+        return dataclasses.replace(self, problems=every, cause=next(iter(problems), self.cause))
 
 
 def effective_size(values: Array) -> float:
     """ArviZ's ESS for a mean. The values are standardised, or it would take 1e-15 for constant."""
     return float(array_stats.ess((values - values.mean()) / (values.std() or 1.0), method="mean"))
+
+
+def more_draws(each: float, chains: int) -> str:
+    return f"Draw about {rounded_up(each):,.0f}{' in each chain' * (chains > 1)}."
 
 
 def defect(name: str, values: Array) -> str | None:
@@ -65,32 +77,55 @@ def assess(
     *,
     independent: bool = False,
     min_ess: float = MIN_ESS,
+    names: Mapping[str, str] | None = None,
+    wanted: float = 0,
 ) -> Health:
-    """Diagnose draws of shape (chain, draw). Independent ones need only be enough."""
+    """Diagnose draws of shape (chain, draw). Independent ones need only be enough.
+
+    Sentences use the user's `names` for ours, and advise at least `wanted` draws in each chain.
+    """
     chains, draws = next(iter(parameters.values())).shape
-    problems = [found for name, values in parameters.items() if (found := defect(name, values))]
+    theirs = {name: (names or {}).get(name, name) for name in parameters}
+    defects = [found for name, v in parameters.items() if (found := defect(theirs[name], v))]
     usable = {name: values for name, values in parameters.items() if np.isfinite(values).all()}
     rows: tuple[Diagnostics, ...] = ()
-    if draws < MIN_DRAWS or chains * draws < min_ess:
-        problems.append(
-            f"Too few draws: {chains} × {draws}. At least {min_ess:.0f} effective draws are "
-            "needed before the Monte Carlo error can be trusted."
-        )
     if draws >= MIN_DRAWS:
         rows = tuple(
             _row(name, values, len(usable), independent) for name, values in usable.items()
         )
-    varying = tuple(row for row in rows if np.ptp(parameters[row.name]) > 0)
-    if varying and chains * draws >= min_ess:
-        problems += _mixing_problems(varying, max(min_ess, 10 * chains * (not independent)))
+    varying = [row for row in rows if np.ptp(parameters[row.name]) > 0]
+    least = max(min_ess, 10 * chains * (not independent))
+    slowest = min(varying, key=lambda row: np.nan_to_num(row.ess, nan=np.inf), default=None)
+    ess = slowest.ess if slowest and slowest.ess > 0 else chains * draws / 3
+    advice = more_draws(max(wanted, 2 * draws * least / ess), chains)
+
+    mixing = []
+    if draws < MIN_DRAWS or chains * draws < min_ess:
+        mixing.append(
+            f"Too few draws: {chains} × {draws} cannot tell an error from chance. {advice}"
+        )
+    elif slowest:
+        if slowest.ess < least:
+            mixing.append(
+                f"Too few effective draws: the {chains * draws:,} draws of {theirs[slowest.name]} "
+                f"are worth only {slowest.ess:.0f} independent ones, which cannot tell an error "
+                f"from chance. {advice} A better parameterisation would need fewer."
+            )
+        if beyond := [row for row in varying if row.rhat > row.rhat_limit]:
+            worst = max(beyond, key=lambda row: row.rhat)
+            values = parameters[worst.name]
+            place = 0 if _is_more_than_slow(worst, values, len(usable)) else len(mixing)
+            mixing.insert(place, _disagreement(worst, theirs[worst.name], values))
         if not independent and (unknown := [r.name for r in varying if math.isnan(r.rhat + r.ess)]):
-            problems.append(f"The R-hat or ESS of {unknown[0]} could not be computed.")
+            mixing.append(f"The R-hat or ESS of {theirs[unknown[0]]} could not be computed.")
     first = next(iter(parameters.values()))
-    if not problems and len({chain.tobytes() for chain in first}) < chains:
-        problems.append("Some chains are copies of each other. Give each its own seed.")
-    count = None if diverging is None else int(diverging.sum())
-    note = _divergence_note(usable, diverging) if diverging is not None and count else None
-    return Health(chains, draws, rows, tuple(problems), count, note)
+    if not defects + mixing and len({chain.tobytes() for chain in first}) < chains:
+        defects.append("Some chains are copies of each other. Give each its own seed.")
+    count, note = None if diverging is None else int(diverging.sum()), None
+    if diverging is not None and count:
+        note = _divergence_note({theirs[name]: v for name, v in usable.items()}, diverging)
+    cause = next(filter(None, [*defects, note, *mixing]), None)
+    return Health(chains, draws, rows, (*defects, *mixing), count, note, cause)
 
 
 def _row(name: str, values: Array, count: int, independent: bool) -> Diagnostics:
@@ -105,35 +140,36 @@ def _row(name: str, values: Array, count: int, independent: bool) -> Diagnostics
         bulk = array_stats.ess(values, method="bulk")
         tail = array_stats.ess(values, method="tail", prob=(0.05, 0.95))
         rhat = array_stats.rhat(values)
-    limit = _rhat_limit(min(bulk, tail), 2 * len(values), count)
+    # Chains that disagree also lower the ESS, so it is floored: a bad run must not widen its limit.
+    limit = _rhat_limit(max(min(bulk, tail), 400), 2 * len(values), count)
     return Diagnostics(name, *map(float, (*summary, bulk, tail, rhat, limit)))
 
 
 def _rhat_limit(ess: float, halves: int, count: int) -> float:
     """An R-hat that healthy chains rarely exceed, in any of `count` quantities.
 
-    R-hat² − 1 is about (χ²/df − 1) × halves / ESS. Chains that disagree also lower the ESS, so it
-    is floored: a bad run must not widen its own limit.
+    R-hat² − 1 is about (χ²/df − 1) × halves / ESS.
     """
     extreme = scipy.special.chdtri(halves - 1, _RHAT_FALSE_ALARM / (2 * count)) / (halves - 1)
-    return max(1.01, math.sqrt(1 + (extreme - 1) * halves / max(ess, 400)))
+    return max(1.01, math.sqrt(1 + (extreme - 1) * halves / ess))
 
 
-def _mixing_problems(rows: tuple[Diagnostics, ...], min_ess: float) -> list[str]:
-    problems = []
-    slowest = min(rows, key=lambda row: np.nan_to_num(row.ess, nan=np.inf))
-    if slowest.ess < min_ess:
-        problems.append(
-            f"Too few effective draws: {slowest.name} has an ESS of {slowest.ess:.0f}, and "
-            f"{min_ess:.0f} are needed. Draw more, or reparameterise."
-        )
-    if apart := [row for row in rows if row.rhat > row.rhat_limit]:
-        worst = max(apart, key=lambda row: row.rhat)
-        problems.append(
-            f"The chains disagree: {worst.name} has R-hat {worst.rhat:.3f}, above the limit of "
-            f"{worst.rhat_limit:.3f}. Tune for longer, and look for a second mode."
-        )
-    return problems
+def _is_more_than_slow(row: Diagnostics, values: Array, count: int) -> bool:
+    """Whether the chains lie farther apart than their own slowness explains."""
+    within = sum(effective_size(chain[None]) for chain in values)
+    return len(values) > 1 and row.rhat > _rhat_limit(within / 2, 2 * len(values), count)
+
+
+def _disagreement(row: Diagnostics, name: str, values: Array) -> str:
+    parts = values if len(values) > 1 else values[0, : values.size // 2 * 2].reshape(2, -1)
+    means, sds = parts.mean(1), parts.std(1)
+    kind, each = ("means", means) if np.ptp(means) >= np.ptp(sds) else ("sds", sds)
+    low, high = apart(each.min(), each.max())
+    return (
+        f"The {'chains' if len(values) > 1 else 'two halves of the chain'} disagree about {name}: "
+        f"their {kind} run from {low} to {high} (R-hat {row.rhat:.3f}, where up to "
+        f"{row.rhat_limit:.3f} is healthy). Tune for longer, and look for a second mode."
+    )
 
 
 def _divergence_note(parameters: Mapping[str, Array], diverging: np.ndarray) -> str:
@@ -145,8 +181,9 @@ def _divergence_note(parameters: Mapping[str, Array], diverging: np.ndarray) -> 
     if name is not None and count >= 5 and abs(typical[name] - 0.5) > 0.25:
         small = typical[name] < 0.5
         funnel = ", as in a funnel" if small and parameters[name].min() > 0 else ""
-        place = f" They gather where {name} is {'small' if small else 'large'}{funnel}."
+        place = f" That happens where {name} is {'small' if small else 'large'}{funnel}."
     return (
-        f"{count:,} of the transitions diverged, which forbids a pass.{place} "
-        "Use a non-centred form, or raise target_accept."
+        f"The sampler diverged on {count:,} of {diverging.size:,} draws, so it may have missed "
+        f"part of the posterior.{place} Use a non-centred form, or raise target_accept "
+        "(adapt_delta in Stan), and sample again."
     )

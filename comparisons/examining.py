@@ -1,7 +1,6 @@
 """Whole runs, ready for a report, from draws that someone else made."""
 
 import contextlib
-import dataclasses
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -76,7 +75,7 @@ def diagnose(draws: Any) -> Run:
         kind="draws",
         provenance=Provenance.now(None, None),
         remarks=tuple(remarks),
-        health=dataclasses.replace(health, problems=(*found.doubts, *health.problems)),
+        health=health.with_first(found.doubts),
         draws={"draws": xr.DataTree.from_dict(groups)},
     )
 

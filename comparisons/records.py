@@ -9,6 +9,8 @@ type Numbers = tuple[float, ...]
 type Grid = tuple[Numbers, ...]
 
 PLUG_IN_LIMIT = 0.05  # in predictive sds
+AT_LIMIT = "the limit of the evidence"
+BROKEN = "It could not be computed"  # how the absence of an exhibit that should be there begins
 
 
 def numbers(values: ArrayLike) -> Numbers:
@@ -29,6 +31,30 @@ class Estimates:
     noise_sd: float
     log_evidence: float
     status: str
+
+    @property
+    def is_limit(self) -> bool:
+        return self.status == AT_LIMIT
+
+
+@dataclass(frozen=True)
+class Paired:
+    """At each point, one run's predictive mean and variance beside its own exact ones."""
+
+    exact_mean: Numbers
+    exact_var: Numbers
+    sampled_mean: Numbers
+    sampled_var: Numbers
+    adds_noise: bool = False  # the draws are of the curve, and the noise variance was added
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The one input that predictions are drawn against."""
+
+    name: str
+    at: Numbers
+    data: Numbers  # at the rows of `Exhibits.shown`
 
 
 @dataclass(frozen=True)
@@ -59,14 +85,6 @@ class Predictive:
         if self.mean_error is None or self.sd_error is None:
             return None
         return self.mean_error <= PLUG_IN_LIMIT and self.sd_error <= PLUG_IN_LIMIT
-
-    def headline(self) -> str | None:
-        if self.adequate is None:
-            return None
-        errors = f"up to {self.mean_error:.3f} sd in the mean and {self.sd_error:.3f} in the sd"
-        if not np.isfinite(self.exact_var).all():
-            errors = "unbounded, since the exact predictive variance does not exist"
-        return f"plug-in: {'adequate' if self.adequate else 'inadequate'}, exact error {errors}"
 
 
 @dataclass(frozen=True)

@@ -14,18 +14,18 @@ from numpy.typing import ArrayLike
 
 from analytic.spec.arrays import as_vector, blocks
 from analytic.spec.model import Model
-from comparisons import summary
+from comparisons import opening, summary
 from comparisons.diagnostics import Health
 from comparisons.judge.ranks import Calibration
 from comparisons.judge.results import Comparison, Verdict, worst
-from comparisons.records import Estimates, Exhibits, Numbers, Predictive, numbers
+from comparisons.records import Estimates, Exhibits, Inputs, Predictive, numbers
 
 _PACKAGES = ("blrcheck", "pymc", "nutpie", "arviz", "arviz-stats", "numpy", "scipy")
 
 
 @dataclass(frozen=True)
 class ModelCard:
-    """The model in words. It is for reading: nothing in it is ever parsed or evaluated."""
+    """The model in words. It is for reading: nothing in it is ever evaluated."""
 
     rows: int
     columns: tuple[str, ...]
@@ -33,6 +33,11 @@ class ModelCard:
     scales: dict[str, str]
     has_row_sd: bool
     data_hash: str  # SHA-256 of the design, the targets and the row sds, as 64-bit floats
+
+    @property
+    def free(self) -> list[str]:
+        """Of "weight" and "noise", the scales that have a prior and not a number."""
+        return [which for which, scale in self.scales.items() if "~" in scale]
 
     @classmethod
     def of(cls, model: Model) -> Self:
@@ -65,15 +70,6 @@ class Provenance:
         return cls(seed, sampler, {"python": platform.python_version(), **versions})
 
 
-@dataclass(frozen=True)
-class Inputs:
-    """The one input that predictions are drawn against."""
-
-    name: str
-    at: Numbers
-    data: Numbers  # at the rows of `Exhibits.shown`
-
-
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Run:
     """The result of `compare`, `examine`, `calibrate` or `diagnose`.
@@ -103,11 +99,20 @@ class Run:
         return worst(test.verdict for test in tests) if tests else None  # type: ignore[attr-defined]
 
     @property
+    def opening(self) -> list[str]:
+        """What happened and what to do, in plain sentences."""
+        return opening.of_run(self)
+
+    @property
     def notes(self) -> list[str]:
         """Everything worth saying about the run, the reasons for its verdict first."""
         said = [f"{test.name}: {note}" for test in self.comparisons for note in test.notes]
-        if self.calibration:
-            said += self.calibration.reasons
+        return [*said, *self.own_notes]
+
+    @property
+    def own_notes(self) -> list[str]:
+        """The notes that belong to no comparison."""
+        said = list(self.calibration.reasons if self.calibration else ())
         if self.health:
             said += [*self.health.problems, *filter(None, [self.health.divergence_note])]
         return [*said, *self.remarks]
@@ -130,7 +135,7 @@ class Run:
         return dataclasses.replace(self, inputs=Inputs(name, numbers(at), numbers(data)))
 
     def __repr__(self) -> str:
-        return "\n".join(summary.lines(self))
+        return "\n".join(summary.of_run(self))
 
     def _repr_html_(self) -> str:
         return f'<pre class="tex2jax_ignore mathjax_ignore">{html.escape(repr(self))}</pre>'

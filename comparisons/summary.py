@@ -1,44 +1,107 @@
-"""A run in one screen of text."""
+"""A result in one screen of text: its opening, the values behind it, and then the details."""
 
-import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
+from comparisons import opening, predictions, text
+from comparisons.text import Table
 
 if TYPE_CHECKING:
-    from comparisons.records import Predictive
+    from comparisons.judge.results import Comparison
     from comparisons.run import Run
 
-_WIDTH = 100
+_MOST_FINDINGS = 12
 
 
-def lines(run: "Run") -> Iterator[str]:
-    yield f"Verdict: {run.verdict}" if run.verdict else "Diagnostics only: no agreement is claimed."
-    headlines = [test.headline() for test in run.comparisons]
-    headlines += [part.headline() or "" for part in (run.predictive, run.calibration) if part]
-    yield from (f"  {headline}" for headline in headlines if headline)
-    if run.health:
-        state = (
-            "problems below"
-            if run.health.problems or run.health.divergences
-            else "no problem found"
-        )
-        yield f"  {run.health.chains} × {run.health.draws:,} draws: {state}"
-    if run.model:
+def of_comparison(test: "Comparison") -> Iterator[str]:
+    yield f"Verdict: {test.verdict}"
+    yield from _lead(test.opening, test, "t")
+    yield "Details:"
+    yield f"  {test.headline()}"
+    yield from _differing(test, most=10)
+    yield from text.wrapped(unsaid(test.notes, test.opening))
+
+
+def of_run(run: "Run") -> Iterator[str]:
+    yield f"Verdict: {run.verdict}" if run.verdict else "Diagnostics only"
+    yield from _lead(run.opening, run.featured, run.response)
+    if tables := predictions.tables(run):
+        yield from text.side_by_side(tables)
+        yield from text.wrapped(filter(None, [predictions.key(run), tables[0].remark]), "  ")
+    if run.model and not opening.assumed(run.featured):
         yield f"Model: {run.model.rows:,} rows, {len(run.model.columns):,} columns"
         yield from (f"  {line}" for line in priors(run.model.scales, run.model.own_priors))
-    if found := run.estimates:
-        scales = f"β = {found.noise_precision:.4g} (noise sd {found.noise_sd:.4g})"
-        if found.weight_precision is not None:
-            scales = f"α = {found.weight_precision:.4g} (weight sd {found.weight_sd:.4g}), {scales}"
-        yield f"EM: {scales}; {found.status}"
-    if run.predictive:
-        yield from table(predictive_rows(run, run.predictive, most=5))
-    if run.featured and run.featured.verdict != "pass":
-        yield from run.featured.table(most=3)
-    yield from wrapped(run.notes)
+    if estimates := estimated(run):
+        yield f"EM: {estimates}"
+    for test in (*run.comparisons, *filter(None, [run.calibration])):
+        yield test.headline()  # type: ignore[attr-defined]
+    if run.featured:
+        yield from _differing(run.featured, most=3)
+    yield from text.wrapped(remarks(run))
+
+
+def _lead(sentences: Sequence[str], test: "Comparison | None", response: str) -> Iterator[str]:
+    yield from text.wrapped(sentences, "  ", "    ")
+    if stated := opening.assumed(test, response):
+        yield from text.wrapped(stated[:1], "  ", "    ")
+        yield from text.wrapped(stated[1], "      ", "        ")
+    if table := findings(test):
+        yield from text.aligned([table.header, *table.rows])
+
+
+def findings(test: "Comparison | None") -> Table | None:
+    """All that differs, if the opening has no room for it."""
+    found = test.explanation.findings if test and test.verdict == "fail" else ()
+    if len(found) <= opening.MOST_FINDINGS:
+        return None
+    rows = [[f.what.removeprefix("the "), *f.values, f.direction] for f in found[:_MOST_FINDINGS]]
+    more = [["and more", "", "", ""]] if found[_MOST_FINDINGS:] else []
+    return Table("what differs", ["", "sampled", "exact", ""], rows + more)
+
+
+def _differing(test: "Comparison", most: int) -> Iterator[str]:
+    shown = test.telling[:most]
+    rows = [
+        [test.label(c.quantity), c.statistic, f"{c.error:+.3g}", f"{c.z:+.4g}", f"{c.critical:.1f}"]
+        for c in shown
+    ]
+    if rows:
+        yield from text.aligned([["quantity", "statistic", "error/sd", "z", "bound"], *rows])
+    if rest := len(test.differing) - len(shown):
+        yield f"  and {rest:,} more"
+
+
+def unsaid(notes: Sequence[str], sentences: Sequence[str]) -> list[str]:
+    said = " ".join(sentences)
+    return [note for note in notes if note not in said]
+
+
+def remarks(run: "Run") -> list[str]:
+    """The run's notes that its opening has not said. One that holds for each test is said once."""
+    by_note = defaultdict(list)
+    for test in run.comparisons:
+        for note in test.notes:
+            by_note[note].append(test.name)
+    own = [
+        note if len(names) == len(run.comparisons) else f"{names[0]}: {note}"
+        for note in unsaid(list(by_note), run.opening)
+        for names in [by_note[note]]
+    ]
+    return [*own, *unsaid(run.own_notes, run.opening)]
+
+
+def estimated(run: "Run") -> str:
+    """The scales that EM found. Those that the user gave are no estimates."""
+    if run.estimates is None or run.model is None or not run.model.free:
+        return ""
+    found = vars(run.estimates)
+    scales = [
+        f"{symbol} = {found[f'{which}_precision']:.4g} ({which} sd {found[f'{which}_sd']:.4g})"
+        for which, symbol in predictions.SYMBOLS.items()
+        if which in run.model.free
+    ]
+    return f"{', '.join(scales)}; {run.estimates.status}"
 
 
 def priors(scales: Mapping[str, str], own: Mapping[str, str]) -> list[str]:
@@ -51,48 +114,3 @@ def priors(scales: Mapping[str, str], own: Mapping[str, str]) -> list[str]:
     ]
     rest = [f"and {len(columns) - 4} more own priors"] if columns[4:] else []
     return [*(f"{which} {scale}" for which, scale in scales.items()), *columns[:4], *rest]
-
-
-def spread(count: int, most: int) -> list[int]:
-    """Up to `most` of `count` positions, evenly spaced."""
-    return [int(index) for index in np.linspace(0, count - 1, min(count, most)).round()]
-
-
-def predictive_rows(run: "Run", found: "Predictive", most: int) -> list[list[str]]:
-    """A header, then m(x) and s²(x) beside the sampled mean and variance."""
-    places = run.inputs.at if run.inputs else range(len(found.m))
-    rows = [
-        [run.inputs.name if run.inputs else "point", "m(x)", "sampled mean", "s²(x)", "sampled var"]
-    ]
-    for i in spread(len(found.m), most):
-        means = (beside(value[i], found.s2[i] ** 0.5) for value in (found.m, found.sampled_mean))
-        rows.append(
-            [
-                f"{places[i]:.6g}" if abs(places[i]) > 99 else f"{places[i]:.3g}",
-                *means,
-                digits(found.s2[i]),
-                digits(found.sampled_var[i]),
-            ]
-        )
-    return rows
-
-
-def beside(value: float, sd: float) -> str:
-    """A value with enough digits to show a hundredth of its sd."""
-    ratio = abs(value) / sd if sd > 0 else 0
-    return digits(value, int(np.clip(np.log10(ratio) + 3, 4, 15)) if 0 < ratio < np.inf else 4)
-
-
-def digits(value: float, count: int = 4) -> str:
-    """Significant digits, trailing zeros among them."""
-    return f"{value:#.{count}g}".removesuffix(".")
-
-
-def table(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  " + "  ".join(map(str.rjust, row, widths)) for row in rows]
-
-
-def wrapped(notes: Sequence[str]) -> list[str]:
-    options = {"initial_indent": "- ", "subsequent_indent": "  ", "break_on_hyphens": False}
-    return [line for note in notes for line in textwrap.wrap(note, _WIDTH, **options)]  # type: ignore[arg-type]

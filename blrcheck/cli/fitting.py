@@ -7,7 +7,7 @@ import analytic
 from blrcheck.cli.problem import Problem
 from blrcheck.io import results
 from blrcheck.io.formulas import NewRows, Regression
-from comparisons import summary
+from comparisons import summary, text
 from comparisons.reading.tables import Table
 
 _MOST_WEIGHTS, _MOST_POINTS = 20, 10
@@ -60,17 +60,17 @@ def _lines(fit: _Fit) -> Iterator[str]:
     )
     rows = [(name, moments.mean, moments.sd) for name, moments in exact.scales.items()]
     rows += list(zip(model.names, exact.mean, exact.sd, strict=True))[:_MOST_WEIGHTS]
-    yield from summary.table(
+    yield from text.aligned(
         [["", "mean", "sd"], *([n, _cell(m), _cell(sd) if sd else ""] for n, m, sd in rows)]
     )
     mean, var = fit.prediction.mean, fit.prediction.var
     points = [
-        [str(i + 1), _cell(mean[i]), _cell(var[i])] for i in summary.spread(len(mean), _MOST_POINTS)
+        [str(i + 1), _cell(mean[i]), _cell(var[i])] for i in text.spread(len(mean), _MOST_POINTS)
     ]
-    yield from summary.table([["row", "m(x)", "s²(x)"], *points])
+    yield from text.aligned([["row", "m(x)", "s²(x)"], *points])
     if len(mean) > _MOST_POINTS or len(model.names) > _MOST_WEIGHTS:
         yield "Use --json for every row, weight and digit."
-    yield from summary.wrapped(fit.notes)
+    yield from text.wrapped(fit.notes)
 
 
 def _cell(value: float) -> str:
@@ -86,7 +86,5 @@ def _ranking_lines(ranking: analytic.Ranking, fits: list[_Fit]) -> Iterator[str]
         ]
         for s in sorted(ranking.standings, key=lambda s: s.evidence_rank or s.loo_rank or 0)
     ]  # fmt: skip
-    yield from summary.table(rows)
-    yield from summary.wrapped(
-        [*ranking.notes, *(f"{f.formula}: {n}" for f in fits for n in f.notes)]
-    )
+    yield from text.aligned(rows)
+    yield from text.wrapped([*ranking.notes, *(f"{f.formula}: {n}" for f in fits for n in f.notes)])

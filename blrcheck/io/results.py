@@ -66,6 +66,7 @@ def of_run(run: "Run") -> dict[str, Any]:
     result: dict[str, Any] = {
         "kind": run.kind,
         "verdict": run.verdict,
+        "opening": run.opening,
         "notes": run.notes,
         "comparisons": comparisons,
         "model": run.model,
@@ -78,6 +79,11 @@ def of_run(run: "Run") -> dict[str, Any]:
 
 
 def _of_comparison(comparison: "Comparison") -> dict[str, Any]:
+    predictions = {}
+    if found := comparison.predictions:
+        mean, var = ("m", "s2") if comparison.name == "fixed" else ("exact_mean", "exact_var")
+        predictions = {mean: found.exact_mean, var: found.exact_var}
+        predictions |= {"sampled_mean": found.sampled_mean, "sampled_var": found.sampled_var}
     return {
         "name": comparison.name,
         "verdict": comparison.verdict,
@@ -86,8 +92,10 @@ def _of_comparison(comparison: "Comparison") -> dict[str, Any]:
         "tolerance": comparison.tolerance,
         "form": comparison.form,
         "unchecked": comparison.unchecked,
+        "findings": comparison.explanation.findings,
         "mistakes": comparison.diagnosis,
         "diagnostics": comparison.health,
         "moments": comparison.moments,
         "checks": [vars(check) | {"differs": check.differs} for check in comparison.checks],
+        **predictions,
     }

@@ -17,7 +17,9 @@ import pydantic
 
 from analytic import InputError
 from blrcheck.io import committing, results
+from comparisons.judge.results import Comparison
 from comparisons.reading.draw_files import read_netcdf
+from comparisons.records import Paired
 from comparisons.run import Run
 
 REPORT, RESULT, RECORD = "report.html", "result.json", "run.json"
@@ -172,7 +174,23 @@ def read_run(folder: str | os.PathLike[str]) -> Run:
             f"The run folder {folder} is damaged: cannot read {name} ({cause}). "
             "Restore it from a copy, or delete it and run the command again."
         ) from error
-    return dataclasses.replace(record.run, draws=draws)
+    tests = tuple(_with_predictions(test, record.run) for test in record.run.comparisons)
+    return dataclasses.replace(record.run, comparisons=tests, draws=draws)
+
+
+def _with_predictions(test: Comparison, run: Run) -> Comparison:
+    """A folder may lack each test's `predictions`, but holds the values that make them."""
+    if test.predictions or not (last := run.predictive):
+        return test
+    raw = [one for one in test.moments if one.quantity.startswith("prediction[")]
+    if last.source == test.name:
+        values = last.exact_mean, last.exact_var, last.sampled_mean, last.sampled_var
+    elif len(raw) == len(last.m):
+        each = [(r.exact_mean, r.exact_sd**2, r.sampled_mean, r.sampled_sd**2) for r in raw]
+        values = tuple(zip(*each, strict=True))  # type: ignore[assignment]
+    else:
+        return test
+    return dataclasses.replace(test, predictions=Paired(*values, adds_noise=not raw))
 
 
 def _require_known_format(folder: Path, number: int) -> None:

@@ -16,8 +16,9 @@ from blrcheck.report.style import (
     panels,
     short,
 )
-from comparisons.judge.results import Check
+from comparisons.judge.results import Check, Comparison
 from comparisons.run import Run
+from comparisons.text import joined
 
 _FAMILIES = ("parameters", "curve", "prediction", "joint")
 _CLIP = 3.0
@@ -25,19 +26,20 @@ _CLIP = 3.0
 
 def _family(check: Check) -> str:
     base = check.quantity.partition("[")[0]
-    if check.scale == "whitened" or check.statistic in ("correlation", "E step"):
+    if check.is_joint:
         return "joint"
     return base if base in _FAMILIES else "parameters"
 
 
 def checks(run: Run) -> Drawing:
-    tests = [comparison for comparison in run.comparisons if comparison.checks]
+    tests = [test for test in run.comparisons if any(c.is_computed for c in test.checks)]
     if not tests:
         raise subjects.absence(run, "There were too few usable draws for any check.")
     figure, axes = panels(len(tests), columns=1, height=2.1)
     for panel, test in zip(axes, tests, strict=True):
+        computed = [check for check in test.checks if check.is_computed]
         families = {
-            f: found for f in _FAMILIES if (found := [c for c in test.checks if _family(c) == f])
+            f: found for f in _FAMILIES if (found := [c for c in computed if _family(c) == f])
         }
         for place, found in enumerate(families.values()):
             x = place + np.linspace(-0.42, 0.42, len(found))
@@ -49,29 +51,35 @@ def checks(run: Run) -> Drawing:
             if not inside.all():
                 panel.plot(x[~inside], y[~inside], "x", color=RED, markersize=5, label="differs")
         panel.axhspan(-1, 1, color=SKY, alpha=0.2, linewidth=0)
-        reach = 1.12 * min(_CLIP, max(1.3, *(check.severity for check in test.checks)))
+        reach = 1.12 * min(_CLIP, max([1.3, *(check.severity for check in computed)]))
         panel.set(
             title=f"{test.name}: {test.verdict}", ylabel="error / bound", ylim=(-reach, reach)
         )
         panel.set_xticks(range(len(families)), families)
     legend(figure)
-    every = [check for test in tests for check in test.checks]
-    worst, count = (
-        max(every, key=lambda check: check.severity),
-        sum(check.differs for check in every),
-    )
-    tally = (
-        f"{count:,} of {len(every):,} checks leave the band"
+    return Drawing(figure, _on_checks(run, tests))
+
+
+def _on_checks(run: Run, tests: list[Comparison]) -> str:
+    every = [(check, test) for test in tests for check in test.checks if check.is_computed]
+    worst, test = max(every, key=lambda pair: pair[0].severity)
+    count = sum(check.differs for check, _ in every)
+    said = [
+        f"{count:,} of {len(every):,} checks leave the band."
         if count
-        else f"All {len(every):,} checks lie in the band"
-    )
-    advice = " Start from the first rows of the table below." if count else ""
-    clipped = f" Errors beyond {_CLIP:g} bounds are drawn at {_CLIP:g}." * (worst.severity > _CLIP)
-    return Drawing(
-        figure,
-        f"{tally}. The farthest out is the {worst.statistic} of {worst.quantity}, at "
-        f"{abs(worst.z):.3g} MCSE against a bound of {worst.critical:.1f}.{advice}{clipped}",
-    )
+        else f"All {len(every):,} checks lie in the band.",
+        f"The farthest out is the {worst.statistic} of {test.label(worst.quantity)}, at "
+        f"{abs(worst.z):.4g} MCSE against a bound of {worst.critical:.1f}.",
+    ]
+    if lost := sum(len(test.checks) for test in tests) - len(every):
+        said.append(f"Another {lost:,} could not be computed.")
+    if worst.severity > _CLIP:
+        said.append(f"Errors beyond {_CLIP:g} bounds are drawn at {_CLIP:g}.")
+    if run.verdict == "inconclusive":
+        said.append("With these draws, that proves nothing either way.")
+    elif not count and subjects.is_failure(run):
+        said.append("The draws failed all the same, for the reason at the top of the page.")
+    return " ".join(said)
 
 
 def marginals(run: Run) -> Drawing:
@@ -82,21 +90,26 @@ def marginals(run: Run) -> Drawing:
         edges = np.array(margin.edges)
         panel.stairs(margin.sampled, edges, fill=True, color=SKY, label="draws")
         panel.plot((edges[1:] + edges[:-1]) / 2, margin.exact, color=BLACK, label="exact")
-        panel.set(title=short(margin.name), yticks=[])
+        panel.set(title=short(subjects.theirs(run, margin.name)), yticks=[])
         panel.xaxis.set_major_locator(MaxNLocator(4))
         panel.spines["left"].set_visible(False)
         gaps[margin.name] = np.abs(np.subtract(margin.sampled, margin.exact)) @ np.diff(edges) / 2
     legend(figure)
     worst = max(gaps, key=gaps.__getitem__)
-    advice = (
-        "See whether it is shifted, too wide or too narrow."
-        if run.verdict == "fail"
-        else "Some always is, by chance."
-    )
+    differing = {check.quantity for check in run.featured.differing} if run.featured else set()
+    if run.verdict == "pass":
+        advice = "Some always is, by chance."
+    elif not subjects.is_failure(run):
+        advice = "With these draws, that may or may not be chance."
+    elif off := [subjects.theirs(run, name) for name in gaps if name in differing]:
+        advice = f"More than chance explains is misplaced for {joined(off)}."
+    else:
+        advice = "These draws failed for a reason that no single histogram shows."
     return Drawing(
         figure,
-        f"The histogram that fits its exact density least is that of {worst}: {gaps[worst]:.1%} of "
-        f"its mass is misplaced. {advice} Shown: any free scales, and what checked worst.",
+        f"The histogram that fits its exact density least is that of "
+        f"{subjects.theirs(run, worst)}: {gaps[worst]:.1%} of its mass is misplaced. {advice} "
+        "Shown: any free scales, and what checked worst.",
     )
 
 
@@ -123,9 +136,13 @@ def convergence(run: Run) -> Drawing:
     shown = {margin.name for margin in margins}
     differing = run.featured.differing if run.featured else ()
     biased = [c for c in differing if c.statistic == "mean" and c.quantity in shown]
-    if biased:
-        worst = max(biased, key=lambda check: check.severity)
-        advice = f"That is bias, most of all in {worst.quantity}: more draws will not cure it."
+    if biased and subjects.is_failure(run):
+        name = subjects.theirs(run, biased[0].quantity)
+        advice = f"That is bias, most of all in {name}: more draws will not cure it."
+    elif subjects.is_failure(run):
+        advice = "These draws failed for another reason than these means."
+    elif run.verdict == "inconclusive":
+        advice = "With these draws, neither figure can be relied on."
     else:
         advice = (
             "Some excess is expected, since these quantities checked worst. No mean is past its "

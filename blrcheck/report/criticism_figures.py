@@ -12,6 +12,7 @@ from comparisons.records import LeaveOneOut, Replicates
 from comparisons.run import Run
 
 SENSITIVE = 0.05  # ArviZ's threshold, from Kallioinen and others (2023)
+_PSIS_SLACK = 0.05  # in one row's log density; the rows' errors add in quadrature
 _OPTIONS = {"backend": "matplotlib", "figure_kwargs": {"figsize": (WIDTH, 2.7)}}
 
 
@@ -51,6 +52,9 @@ def _replicates(run: Run, source: str, advice: str) -> Drawing:
     statistic = max(found.exceedance, key=lambda name: abs(found.exceedance[name] - 0.5))
     chance = found.exceedance[statistic]
     ending = advice if abs(chance - 0.5) > 0.49 else "That is unremarkable."
+    ending = (
+        ending + subjects.exactly(run) if source == "prior" else subjects.distrust(run) or ending
+    )
     return Drawing(
         figure,
         f"Of the data's mean, sd, minimum and maximum, the {statistic} is the least typical: "
@@ -65,9 +69,7 @@ def prior_predictive(run: Run) -> Drawing:
 
 
 def posterior_predictive(run: Run) -> Drawing:
-    return _replicates(
-        run, "posterior", "The model misses this feature, whatever the verdict; revise it."
-    )
+    return _replicates(run, "posterior", "The model misses this feature; revise it.")
 
 
 def loo_pit(run: Run) -> Drawing:
@@ -86,7 +88,8 @@ def loo_pit(run: Run) -> Drawing:
     return Drawing(
         figure,
         "Where each target falls in its exact leave-one-out prediction should be uniform. ArviZ's "
-        f"test gives p = {found.pit_p_value:.2g}, {advice}{subjects.sampled_rows(run)}",
+        f"test gives p = {found.pit_p_value:.2g}, {advice}{subjects.exactly(run)}"
+        + subjects.sampled_rows(run),
     )
 
 
@@ -110,7 +113,14 @@ def leave_one_out(run: Run) -> Drawing:
     right.locator_params(axis="x", nbins=4, integer=True)
     legend(figure)
     extra = len(rows) - shown.unselected
-    advice = "For those, trust the exact value." if bad.any() else "So PSIS is reliable here."
+    if run.verdict != "pass":
+        advice = "PSIS rests on draws that did not pass, so trust only the exact values."
+    elif bad.any():
+        advice = "For those, trust the exact value."
+    elif abs(exact.sum() - psis.sum()) > _PSIS_SLACK * math.sqrt(len(rows)):
+        advice = "Yet the sums differ, so trust the exact one."
+    else:
+        advice = "So PSIS is reliable here."
     return Drawing(
         figure,
         f"The log densities sum to {exact.sum():.2f} exactly, and to {psis.sum():.2f} by "
@@ -123,7 +133,7 @@ def leave_one_out(run: Run) -> Drawing:
 def sensitivity(run: Run) -> Drawing:
     found = subjects.exhibit(run, "sensitivity")
     named = subjects.scalars(run, [one.name for one in found[:2]])
-    values, options = subjects.for_arviz(named, 0.7 + 2.0 * len(named), most=22)
+    values, options = subjects.for_arviz(run, named, 0.7 + 2.0 * len(named), most=22)
     kept = np.s_[:, :: math.ceil(next(iter(named.values())).size / 4000)]
     densities = subjects.tree(run)["log_density"]
     groups = {
@@ -142,7 +152,9 @@ def sensitivity(run: Run) -> Drawing:
         )
     )
     worst, count = found[0], sum(one.prior >= SENSITIVE for one in found)
-    if not count:
+    if distrust := subjects.distrust(run):
+        advice = distrust
+    elif not count:
         advice = "So modest changes to the prior would change little."
     elif worst.likelihood >= SENSITIVE:
         advice = "It responds to the likelihood too, so the two may conflict: check that prior."
@@ -151,6 +163,6 @@ def sensitivity(run: Run) -> Drawing:
     return Drawing(
         figure,
         f"{count} of {len(found)} quantities have a prior sensitivity above {SENSITIVE}; the "
-        f"largest is {worst.prior:.3f}, for {worst.name}. {advice} Shown: the most sensitive, "
-        "with the prior or the likelihood raised to each power.",
+        f"largest is {worst.prior:.3f}, for {subjects.theirs(run, worst.name)}. {advice} Shown: "
+        "the most sensitive, with the prior or the likelihood raised to each power.",
     )

@@ -3,13 +3,12 @@
 import base64
 import warnings
 from dataclasses import dataclass
-from functools import partial
 
 import jinja2
 
 from blrcheck.report import catalogue, tables
-from blrcheck.report.style import NotApplicable, styled, to_svg
-from comparisons import summary
+from blrcheck.report.style import Broken, NotApplicable, styled, to_svg
+from comparisons import opening, predictions, summary
 from comparisons.run import Run
 
 _TEMPLATES = jinja2.Environment(
@@ -21,17 +20,61 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
+# Each section's title and figures, in the page's order.
+_SECTIONS = {
+    "details": ("Details", []),
+    "model": ("Model", ["prior_predictive"]),
+    "hyperparameters": ("Hyperparameters", ["evidence", "hyperposterior"]),
+    "sampler": ("Sampler", ["trace", "rank", "ess", "energy", "pair"]),
+    "agreement": ("Agreement", ["checks", "marginals", "convergence"]),
+    "predictions": (
+        "Predictions",
+        ["variance", "posterior_predictive", "loo_pit", "leave_one_out"],
+    ),
+    "sensitivity": ("Prior sensitivity", ["sensitivity"]),
+    "reproduction": ("Reproduction", []),
+}
+
+
 @dataclass(frozen=True)
 class Picture:
     title: str
     sentence: str  # what it shows or, without a source, why it is missing
     source: str | None = None
+    applies: bool = True
 
 
 def render(run: Run) -> str:
-    template = _TEMPLATES.get_template("page.html")
-    return template.render(
-        run=run, picture=partial(_picture, run), tables=tables, priors=summary.priors
+    first = "calibration" if run.calibration else "predictive"
+    names = [first, *(name for _, figures in _SECTIONS.values() for name in figures)]
+    pictures = {name: _picture(run, name) for name in names}
+    has_more = {
+        "details": run.verdict or summary.remarks(run),
+        "model": run.model,
+        "hyperparameters": summary.estimated(run),
+        "sampler": any(test.health.rows for test in run.comparisons)
+        or (run.health and run.health.rows),
+        "agreement": any(test.checks for test in run.comparisons),
+        "reproduction": True,
+    }
+    sections, left_out = {}, [pictures[first]] * (not pictures[first].applies)
+    for key, (title, figures) in _SECTIONS.items():
+        missing = [pictures[name] for name in figures if not pictures[name].applies]
+        if has_more.get(key) or len(missing) < len(figures):
+            sections[key] = title
+            left_out += missing
+        elif missing:
+            left_out.append(Picture(title, missing[0].sentence))
+    return _TEMPLATES.get_template("page.html").render(
+        run=run,
+        first=first,
+        pictures=pictures,
+        sections=sections,
+        left_out=left_out,
+        assumed=opening.assumed(run.featured, run.response),
+        predictions=predictions,
+        summary=summary,
+        tables=tables,
     )
 
 
@@ -42,7 +85,7 @@ def _picture(run: Run, name: str) -> Picture:
         with styled():
             svg = base64.b64encode(to_svg(drawing.figure)).decode()
     except NotApplicable as reason:
-        return Picture(title, f"Not shown. {reason}")
+        return Picture(title, str(reason), applies=isinstance(reason, Broken))
     except Exception as error:  # noqa: BLE001  no figure is worth the draws or the verdict
         sentence = f"This figure could not be drawn ({type(error).__name__}: {error})."
         warnings.warn(f"{name}: {sentence}", RuntimeWarning, stacklevel=1)  # tests raise it

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from blrcheck.report import subjects
 from blrcheck.report.style import (
@@ -12,105 +13,103 @@ from blrcheck.report.style import (
     GREY,
     ORANGE,
     SKY,
+    WIDTH,
     Drawing,
     NotApplicable,
     label,
     legend,
     panels,
 )
+from comparisons import predictions
+from comparisons.judge.results import Comparison
+from comparisons.records import Numbers
 from comparisons.run import Run
 
 _MOST_POINTS = 60
+_DOTS: Any = {"color": ORANGE, "markeredgecolor": BLACK, "markeredgewidth": 0.4, "markersize": 4}
 
 
-def _places(run: Run) -> tuple[np.ndarray, np.ndarray, str]:
+def _places(run: Run, mean: Numbers) -> tuple[np.ndarray, np.ndarray, str]:
     """Which points to draw and in what order, where, and the axis's label."""
-    found = subjects.predictive(run)
-    order = np.argsort(run.inputs.at if run.inputs else found.m, kind="stable")
+    order = np.argsort(run.inputs.at if run.inputs else mean, kind="stable")
     order = order[:: len(order) // _MOST_POINTS + 1]
     if run.inputs:
         return order, np.array(run.inputs.at)[order], label(run.inputs.name, 60)
-    return order, np.arange(1, len(order) + 1), "prediction points, in order of m(x)"
+    return order, np.arange(1, len(order) + 1), "prediction points, in order of their mean"
 
 
 def predictive(run: Run) -> Drawing:
-    found = subjects.predictive(run)
-    order, x, name = _places(run)
-    m, s2, mean, var, exact_var = (
-        np.array(values)[order]
-        for values in (found.m, found.s2, found.sampled_mean, found.sampled_var, found.exact_var)
-    )
-    figure, (upper, lower) = panels(2, columns=1, height=1.9, sharex=True, height_ratios=[3, 2])
+    """A column for each run beside its own exact answer, and under them the gap."""
+    tests = [(test, test.predictions) for test in run.comparisons if test.predictions]
+    if not tests:
+        raise subjects.absence(run, "The checked draws do not determine predictions at any rows.")
+    order, x, name = _places(run, tests[0][1].exact_mean)
+    both = run.predictive if run.predictive and run.predictive.mean_error is not None else None
+    rows: Any = [[f"{row} {test.name}" for test, _ in tests] for row in ("mean", "variance")]
+    rows += [["gap"] * len(tests)] * bool(both)
+    figure = Figure(figsize=(WIDTH, 5.4 if both else 4.2))
+    axes = figure.subplot_mosaic(rows, height_ratios=[3, 2, 1.3][: len(rows)], sharex=True)
     # Lines join points only along a real input, and only if there are enough to be a curve.
     is_curve = run.inputs is not None and len(x) > 9
-    line: Any = (
-        {} if is_curve else {"linestyle": "", "marker": "_", "markersize": 11, "markeredgewidth": 2}
-    )
-    dots: Any = {
-        "color": ORANGE,
-        "markeredgecolor": BLACK,
-        "markeredgewidth": 0.4,
-        "markersize": 4.5,
-    }
-    band = x, m - 2 * np.sqrt(s2), m + 2 * np.sqrt(s2)
-    (upper.fill_between if is_curve else upper.vlines)(
-        *band, color=SKY, alpha=0.35, linewidth=0 if is_curve else 4, label="m ± 2s"
-    )
-    if run.inputs and run.exhibits.shown:
-        upper.plot(
-            run.inputs.data, run.exhibits.shown.targets, "+", color=GREY, markersize=5, label="data"
+    line: Any = {} if is_curve else {"linestyle": "", "marker": "_", "markersize": 11, "mew": 2}
+    variances = [v for _, found in tests for v in (*found.exact_var, *found.sampled_var)]
+    top = 1.15 * np.nan_to_num(variances, posinf=0).max()
+    for column, (test, found) in enumerate(tests):
+        upper, lower = axes[f"mean {test.name}"], axes[f"variance {test.name}"]
+        mean, var = np.array(found.exact_mean)[order], np.array(found.exact_var)[order]
+        (upper.fill_between if is_curve else upper.vlines)(
+            x, mean - 2 * np.sqrt(var), mean + 2 * np.sqrt(var),
+            color=SKY, alpha=0.35, linewidth=0 if is_curve else 4, label="exact mean ± 2 sd",
+        )  # fmt: skip
+        if run.inputs and run.exhibits.shown:
+            data = run.inputs.data, run.exhibits.shown.targets
+            upper.plot(*data, "+", color=GREY, markersize=5, label="data")
+        for panel, exact, sampled in (
+            (upper, mean, found.sampled_mean),
+            (lower, var, found.sampled_var),
+        ):
+            panel.plot(x, exact, color=BLUE, label="exact", **line)
+            panel.plot(x, np.array(sampled)[order], "o", label="sampled", **_DOTS)
+        exact_name = "m(x) and s²(x)" if test.name == "fixed" else "their own exact answer"
+        upper.set_title(
+            "\n".join(filter(None, [predictions.setting(run, test), f"draws beside {exact_name}"]))
         )
-    upper.plot(x, m, color=BLUE, label="m(x), s²(x)", **line)
-    upper.plot(x, mean, "o", label="sampled", **dots)
-    lower.plot(x, s2, color=BLUE, **line)
-    if found.adequate is not None:
-        exact: Any = (
-            line | {"marker": "x", "markersize": 7, "markeredgewidth": 1}
-            if line
-            else {"linestyle": "--"}
-        )
-        lower.plot(x, exact_var, color=BLACK, linewidth=1, label="exact, with hyperpriors", **exact)
-    lower.plot(x, var, "o", **dots)
-    upper.set(ylabel=label(run.response, 24))
-    lower.set(
-        ylabel="variance", xlabel=name, ylim=(0, 1.15 * np.nan_to_num([s2, var], posinf=0).max())
-    )
+        lower.set_ylim(0, top or 1)
+        if column:
+            upper.sharey(axes[rows[0][0]])
+        else:
+            upper.set_ylabel(f"mean of {label(run.response, 16)}")
+            lower.set_ylabel("variance")
+    if both:
+        with np.errstate(all="ignore"):
+            excess = 100 * (np.divide(both.exact_var, both.s2) - 1)
+        axes["gap"].plot(x, excess[order], color=BLACK, **line)
+        axes["gap"].axhline(0, color=GREY, linewidth=0.8)
+        axes["gap"].set(title="the gap: exact variance with hyperpriors, over s²(x)", ylabel="%")
+    axes[rows[-1][0]].set_xlabel(name)
     if not run.inputs:
-        lower.locator_params(axis="x", integer=True)
-    legend(figure, columns=3)
+        axes[rows[-1][0]].locator_params(axis="x", integer=True)
+    legend(figure)
+    said = [_on_points(run, test) for test, _ in tests]
+    gap = ["The last panel compares two exact answers, and uses no draw."] * bool(both)
+    return Drawing(figure, " ".join([*dict.fromkeys(said), *gap]))
 
-    with np.errstate(all="ignore"):
-        total = np.abs(np.divide(found.sampled_var, found.s2) - 1).max()
-        own = np.abs(np.divide(found.exact_var, found.s2) - 1).max()
-        chance = np.abs(np.divide(found.sampled_var, found.exact_var) - 1).max()
-    if found.adequate is None:
-        ending = "Both describe one distribution, so the checks below say whether that is chance."
-        return Drawing(
-            figure, f"The sampled variance is within {total:.1%} of s²(x) at every point. {ending}"
-        )
-    if not np.isfinite([total, own]).all():
-        return Drawing(
-            figure,
-            "s²(x) is 0, or the exact variance does not exist. Use the exact quantiles.",
-        )
-    advice = (
-        "m(x) and s²(x) can stand in for the full posterior."
-        if found.adequate
-        else "Use the hyperprior's predictions."
-    )
-    return Drawing(
-        figure,
-        f"The sampled variance differs from s²(x) by up to {total:.1%}. The plug-in's own error, "
-        f"known exactly, is up to {own:.1%}; the draws differ from the exact variance by up to "
-        f"{chance:.1%}. {advice}",
-    )
+
+def _on_points(run: Run, test: Comparison) -> str:
+    if test.verdict == "fail":
+        return predictions.mismatch(test, run.inputs)
+    if run.verdict == "pass":
+        return "The dots are the draws. They follow the exact answer, as they should."
+    if test.verdict == "pass":
+        return f"The run {predictions.setting(run, test)} follows its exact answer."
+    return "The dots should follow the exact answer, but these draws cannot show whether they do."
 
 
 def variance(run: Run) -> Drawing:
     found = subjects.predictive(run)
     if not np.isfinite(found.exact_var).all():
         raise NotApplicable("The predictive variance does not exist: the tails are too heavy.")
-    order, x, name = _places(run)
+    order, x, name = _places(run, found.m)
     parts = {
         "noise": found.noise_var,
         "weights": found.weights_var,
@@ -149,5 +148,5 @@ def variance(run: Run) -> Drawing:
         figure,
         f"Noise is {noise.min():.0f}% to {noise.max():.0f}% of the variance, the weights up to "
         f"{shares['weights'].max():.0f}%, and the mean's dependence on the hyperparameters up to "
-        f"{shares['hyperparameters'].max():.1f}%. {advice}",
+        f"{shares['hyperparameters'].max():.1f}%. {advice}{subjects.exactly(run)}",
     )

@@ -8,8 +8,9 @@ import numpy as np
 from arviz_base import from_dict
 from arviz_stats.base import array_stats
 
-from blrcheck.report import subjects
+from blrcheck.report import subjects, tables
 from blrcheck.report.style import BLACK, RED, WIDTH, Drawing, NotApplicable
+from comparisons.diagnostics import MIN_ESS
 from comparisons.run import Run
 
 _PANELS = 4
@@ -22,7 +23,7 @@ def _chains(run: Run, most_draws: int) -> tuple[Any, dict[str, Any], str]:
     if math.isnan(health.rows[0].rhat_limit):
         raise NotApplicable("The draws were declared independent, so they are no chain.")
     step = math.ceil(health.draws / most_draws)
-    values, options = subjects.for_arviz(named, 0.3 + 2.0 * math.ceil(len(named) / 2))
+    values, options = subjects.for_arviz(run, named, 0.3 + 2.0 * math.ceil(len(named) / 2))
     groups = {"posterior": {name: draws[:_MOST_CHAINS, ::step] for name, draws in values.items()}}
     if (diverging := _statistic(run, "diverging")) is not None:
         starts = np.arange(0, health.draws, step)
@@ -54,16 +55,23 @@ def trace(run: Run) -> Drawing:
         if math.isfinite(exact.get(name, math.nan)):
             axes.axhline(exact[name], color=BLACK, linestyle="--", linewidth=1)
     remark += " The dashed line is the exact mean." * bool(exact)
-    worst = max(subjects.health(run).rows, key=lambda row: np.nan_to_num(row.rhat / row.rhat_limit))
-    advice = (
-        "so the chains disagree. Tune for longer, and look for a chain that sticks."
-        if worst.rhat > worst.rhat_limit
-        else "so the chains overlap as they should."
-    )
-    found = (
-        f"The worst R-hat is {worst.rhat:.3f} ({worst.name}), of an allowed {worst.rhat_limit:.3f}"
-    )
-    return Drawing(figure, f"{found}, {advice}{remark}")
+    return Drawing(figure, _on_rhat(run) + remark)
+
+
+def _on_rhat(run: Run) -> str:
+    health = subjects.health(run)
+    worst = tables.worst_rhat(health)
+    name = subjects.theirs(run, worst.name)
+    if math.isnan(worst.rhat):
+        return f"The R-hat of {name} could not be computed, as its draws do not vary."
+    said = f"The worst R-hat is {worst.rhat:.3f} ({name}), of an allowed {worst.rhat_limit:.3f}."
+    beyond = [row for row in health.rows if row.rhat > row.rhat_limit]
+    if not beyond:
+        return f"{said} So the chains agree with each other.{subjects.even_so(run)}"
+    if worst not in beyond:  # a parameter with more effective draws has a tighter limit
+        row, name = beyond[0], subjects.theirs(run, beyond[0].name)
+        said += f" But {name} has {row.rhat:.3f}, of an allowed {row.rhat_limit:.3f}."
+    return f"{said} So the chains disagree. Tune for longer, and look for a chain that sticks."
 
 
 def rank(run: Run) -> Drawing:
@@ -74,12 +82,13 @@ def rank(run: Run) -> Drawing:
     for axes in figure.axes:
         axes.locator_params(nbins=4)
     health = subjects.health(run)
-    apart = sum(row.rhat > row.rhat_limit for row in health.rows)
+    apart = sum(not row.rhat <= row.rhat_limit for row in health.rows)
+    ending = "; run for longer." if apart else f".{subjects.even_so(run)}"
     return Drawing(
         figure,
         "Each line is one chain's ranks among all chains, less the uniform. A line well outside "
         f"the band is a chain that explores elsewhere. By R-hat, {apart} of {len(health.rows):,} "
-        f"parameters have such a chain{'; run for longer' if apart else ''}.{remark}",
+        f"parameters have such a chain{ending}{remark}",
     )
 
 
@@ -87,16 +96,17 @@ def ess(run: Run) -> Drawing:
     health = subjects.health(run)
     tree, options, remark = _chains(run, health.draws)
     figure = subjects.figure_of(arviz_plots.plot_ess(tree, kind="quantile", n_points=12, **options))
-    slowest = min(health.rows, key=lambda row: row.ess)
-    advice = (
-        "That is enough to trust the MCSE."
-        if slowest.ess >= 400
-        else "Draw more, or reparameterise."
-    )
+    slowest = min(health.rows, key=lambda row: np.nan_to_num(row.ess))
+    if not slowest.ess >= MIN_ESS:
+        advice = f"At least {MIN_ESS} are needed: draw more, or reparameterise."
+    elif health.problems:
+        advice = "That would be enough, but the chains have another problem."
+    else:
+        advice = f"That is enough to trust the MCSE.{subjects.even_so(run)}"
     return Drawing(
         figure,
-        f"The smallest bulk or tail ESS is {slowest.ess:,.0f} ({slowest.name}), from "
-        f"{health.chains * health.draws:,} draws. {advice}{remark}",
+        f"The smallest bulk or tail ESS is {slowest.ess:,.0f} ({subjects.theirs(run, slowest.name)}), "
+        f"from {health.chains * health.draws:,} draws. {advice}{remark}",
     )
 
 
@@ -109,10 +119,12 @@ def energy(run: Run) -> Drawing:
     figure = subjects.figure_of(arviz_plots.plot_energy(tree, **options))
     figure.axes[0].locator_params(axis="y", integer=True)
     lowest = float(np.min(array_stats.bfmi(values)))
+    if math.isnan(lowest):
+        return Drawing(figure, "A chain's BFMI could not be computed: its energy never changes.")
     advice = (
         "below 0.3: the sampler struggles to change energy. Reparameterise."
         if lowest < 0.3
-        else "above 0.3, so the sampler moves freely between energy levels."
+        else f"above 0.3, so the sampler moves freely between energy levels.{subjects.even_so(run)}"
     )
     return Drawing(figure, f"The lowest BFMI of a chain is {lowest:.2f}, {advice}")
 
@@ -127,11 +139,13 @@ def pair(run: Run) -> Drawing:
     kept = np.union1d(np.arange(0, size, math.ceil(size / 2000)), np.flatnonzero(flagged)[:300])
     # A funnel shows only on a log scale.
     logged = {
-        (f"log {name}" if is_scale else name): (np.log(v) if is_scale else v).ravel()[None, kept]
+        "log " * is_scale + subjects.theirs(run, name): (np.log(v) if is_scale else v).ravel()[
+            None, kept
+        ]
         for name, v in named.items()
-        for is_scale in [v.min() > 0 and v.max() > 10 * v.min()]
+        for is_scale in [bool(v.min() > 0 and v.max() > 10 * v.min())]
     }
-    values, options = subjects.for_arviz(logged, 4.6, most=24)
+    values, options = subjects.for_arviz(run, logged, 4.6, most=24)
     tree = from_dict({"posterior": values, "sample_stats": {"diverging": flagged[None, kept]}})
     visuals = {
         "scatter": {"alpha": 0.25, "size": 6, "width": 0},
@@ -145,7 +159,7 @@ def pair(run: Run) -> Drawing:
         },
     }
     figure = subjects.figure_of(
-        arviz_plots.plot_pair(tree, marginal=False, visuals=visuals, **options)
+        arviz_plots.plot_pair(tree, marginal=True, marginal_kind="hist", visuals=visuals, **options)
     )
     if health.divergences is None:
         said = "The draws do not record divergences."
@@ -153,7 +167,7 @@ def pair(run: Run) -> Drawing:
         said = (
             f"{health.divergence_note} Crosses mark them."
             if health.divergences
-            else "No transition diverged."
+            else f"No transition diverged.{subjects.even_so(run)}"
         )
     return Drawing(
         figure, f"{said} Shown: the {len(named)} slowest parameters, and {len(kept):,} draws."

@@ -9,6 +9,7 @@ from blrcheck.report import subjects
 from blrcheck.report.style import BLACK, BLUE, ORANGE, RED, SKY, Drawing, legend, panels
 from comparisons.records import Hyperparameters, Surface
 from comparisons.run import Run
+from comparisons.text import joined
 
 _AXES = ("log α (weight precision)", "log β (noise precision)")
 _PATHS = {"EM": (RED, "o-"), "MacKay": (BLACK, "s--")}
@@ -86,9 +87,7 @@ def evidence(run: Run) -> Drawing:
     ]
     said = f"From precisions of 1, {' and '.join(climbs)}. " if climbs else ""
     if found.maxima and np.isinf(found.maxima[0][:2]).any():
-        said += (
-            "The evidence is highest in a limit, so prefer the hyperprior's answer to the plug-in."
-        )
+        said += "The evidence is highest in a limit, so prefer the answer with hyperpriors to EM's."
     elif len(found.maxima) > 1:
         said += f"There are {len(found.maxima)} maxima, so the start matters. The highest is used."
     else:
@@ -144,8 +143,11 @@ def hyperposterior(run: Run) -> Drawing:
         mass = density.sum(1 - index)
         low, high = np.interp([0.05, 0.95], (np.cumsum(mass) - mass / 2) / mass.sum(), axis)
         spans.append(f"{'αβ'[index]} to a factor of {np.exp(high - low):,.1f}")
+    test = run["hyperprior"]
+    off = dict.fromkeys(test.label(c.quantity) for c in test.differing if c.quantity in names)
+    missed = f" The draws of {joined(off)} miss this distribution." if off else ""
     return Drawing(
         figure,
-        f"The central 90% of the posterior pins {' and '.join(spans)}. The plug-in ignores that "
-        "spread, so the wider it is, the more reason to use the hyperprior's predictions.",
+        f"The central 90% of the exact posterior pins {' and '.join(spans)}. m(x) and s²(x) ignore "
+        f"that spread, so the wider it is, the larger the gap.{missed * (test.verdict == 'fail')}",
     )

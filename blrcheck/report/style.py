@@ -43,6 +43,10 @@ class NotApplicable(Exception):
     """Why this run has no such figure."""
 
 
+class Broken(NotApplicable):
+    """The figure applies, but its values could not be computed."""
+
+
 @dataclass(frozen=True)
 class Drawing:
     figure: Figure

@@ -6,10 +6,10 @@ import numpy as np
 from arviz_base.labels import MapLabeller
 
 from analytic.spec.arrays import Array
-from blrcheck.report.style import WIDTH, NotApplicable, short
+from blrcheck.report.style import WIDTH, Broken, NotApplicable, short
 from comparisons.diagnostics import Health
 from comparisons.reading.draws import Draws
-from comparisons.records import Predictive
+from comparisons.records import BROKEN, Predictive
 from comparisons.run import Run
 
 _NOT_IN = {
@@ -25,10 +25,39 @@ def absence(run: Run, otherwise: str) -> NotApplicable:
 def exhibit(run: Run, name: str) -> Any:
     found = getattr(run.exhibits, name)
     if found is None and name in run.exhibits.absent:
-        raise NotApplicable(run.exhibits.absent[name])
+        reason = run.exhibits.absent[name]
+        raise Broken(reason) if reason.startswith(BROKEN) else NotApplicable(reason)
     if found is None:
         raise absence(run, "It needs the raw rows, and the model held only their summary.")
     return found
+
+
+def theirs(run: Run, name: str) -> str:
+    """The user's name for a quantity."""
+    return run.featured.label(name) if run.featured else name
+
+
+def is_failure(run: Run) -> bool:
+    return run.verdict == "fail"
+
+
+def even_so(run: Run) -> str:
+    """To follow any good news about the chains."""
+    return " That does not make these draws right: they failed." * is_failure(run)
+
+
+def distrust(run: Run) -> str:
+    """In place of any conclusion about the model that would rest on draws which did not pass."""
+    if run.verdict == "pass":
+        return ""
+    state = "failed" if is_failure(run) else "did not pass"
+    return f"This comes from draws that {state}, so it says nothing of the model yet."
+
+
+def exactly(run: Run) -> str:
+    """To follow a conclusion about the model that no draw went into."""
+    said = " This comes from the model as it was stated, and says nothing of the draws."
+    return said * (run.verdict != "pass")
 
 
 def predictive(run: Run) -> Predictive:
@@ -68,12 +97,12 @@ def slowest(run: Run, most: int) -> dict[str, Array]:
 
 
 def for_arviz(
-    named: dict[str, Array], height: float, most: int = 30
+    run: Run, named: dict[str, Array], height: float, most: int = 30
 ) -> tuple[dict[str, Array], dict[str, Any]]:
     """Variables under neutral names, since ArviZ trips on some, and the options that label them."""
     neutral = {f"v{index}": name for index, name in enumerate(named)}
     options = {
-        "labeller": MapLabeller({key: short(name, most) for key, name in neutral.items()}),
+        "labeller": MapLabeller({k: short(theirs(run, name), most) for k, name in neutral.items()}),
         "backend": "matplotlib",
         "figure_kwargs": {"figsize": (WIDTH, height)},
     }

@@ -2,22 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
-from comparisons import summary
-from comparisons.diagnostics import Health
-from comparisons.judge.results import Comparison
+from comparisons.diagnostics import Diagnostics, Health
+from comparisons.judge.results import Check, Comparison
 from comparisons.records import Predictive, Sensitivity
 from comparisons.run import Run
-from comparisons.summary import beside, digits
+from comparisons.text import Table, beside, digits, spread
 
-
-@dataclass(frozen=True)
-class Table:
-    title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    remark: str = ""
+type Label = Callable[[str], str]  # from our name for a quantity to the user's
 
 
 def _some[Item](
@@ -26,7 +18,7 @@ def _some[Item](
     if len(items) <= most:
         return list(items), ""
     ordered, half = sorted(items, key=badness, reverse=True), most // 2
-    sample = [ordered[half + index] for index in summary.spread(len(items) - half, half)]
+    sample = [ordered[half + index] for index in spread(len(items) - half, half)]
     return ordered[
         :half
     ] + sample, f"Of {len(items):,} rows, these are the {half} worst and a sample of {half}."
@@ -36,12 +28,21 @@ def _or_none(value: float, text: str) -> str:
     return text if math.isfinite(value) else "none"
 
 
-def chains(health: Health, title: str) -> Table:
-    rows, remark = _some(health.rows, lambda row: -row.ess, 30)
+def worst_rhat(health: Health) -> Diagnostics:
+    """The largest. One that could not be computed is worse than any."""
+    return max(health.rows, key=lambda row: math.inf if math.isnan(row.rhat) else row.rhat)
+
+
+def chains(health: Health, title: str, label: Label = str) -> Table:
+    def badness(row: Diagnostics) -> float:
+        return math.inf if row is worst or math.isnan(row.ess) else -row.ess
+
+    worst = worst_rhat(health) if health.rows else None
+    rows, remark = _some(health.rows, badness, 30)
     header = ["quantity", "mean", "sd", "5.5%", "94.5%", "bulk ESS", "tail ESS", "R-hat"]
     cells = [
         [
-            r.name,
+            label(r.name),
             beside(r.mean, r.sd),
             digits(r.sd, 3),
             beside(r.lower, r.sd),
@@ -55,9 +56,14 @@ def chains(health: Health, title: str) -> Table:
     return Table(title, header, cells, remark)
 
 
+def _badness(check: Check) -> float:
+    return check.severity if check.is_computed else math.inf
+
+
 def checks(test: Comparison) -> Table:
-    ordered = sorted(test.checks, key=lambda check: -check.severity)
-    rows, remark = _some(ordered, lambda check: check.severity, 400)
+    rows, remark = _some(sorted(test.checks, key=_badness, reverse=True), _badness, 400)
+    if test.differing:
+        remark += " One wrong mean or sd also sets off the checks of all that is made from it."
     header = [
         "quantity",
         "statistic",
@@ -71,9 +77,9 @@ def checks(test: Comparison) -> Table:
     ]
     cells = [
         [
-            c.quantity,
+            test.label(c.quantity),
             c.statistic,
-            "✗ differs" if c.differs else "✓ agrees",
+            "✗ differs" if c.differs else "✓ agrees" if c.agrees else "? not computed",
             f"{c.error:+.4f}" if abs(c.error) < 100 else f"{c.error:+.2g}",
             f"{c.mcse:.2g}",
             f"{c.z:+.3g}",
@@ -95,7 +101,7 @@ def moments(test: Comparison) -> Table:
     header = ["quantity", "exact mean", "sampled", "MCSE", "exact sd", "sampled", "MCSE"]
     cells = [
         [
-            r.quantity,
+            test.label(r.quantity),
             _or_none(r.exact_mean, beside(r.exact_mean, r.exact_sd)),
             beside(r.sampled_mean, r.sampled_sd),
             f"{r.mcse_mean:.2g}",
@@ -111,27 +117,22 @@ def moments(test: Comparison) -> Table:
     return Table(f"Raw moments of {test.name}", header, cells, f"{caution} {remark}")
 
 
-def headline_numbers(run: Run, found: Predictive) -> Table:
-    header, *rows = summary.predictive_rows(run, found, most=5)
-    return Table("", header, rows)
-
-
 def gap(run: Run, found: Predictive) -> Table:
-    """sampled − plug-in, split into the plug-in's exact error and Monte Carlo error."""
+    """From m(x) and s²(x) to the exact answer with hyperpriors, and from that to the draws."""
     places = run.inputs.at if run.inputs else range(len(found.m))
     header = [
         run.inputs.name if run.inputs else "point",
-        "mean: plug-in's error",
-        "Monte Carlo",
+        "exact mean − m(x)",
+        "sampled − exact",
         "MCSE",
     ]
-    header += ["variance: plug-in's error", "Monte Carlo", "MCSE"]
+    header += ["exact var − s²(x)", "sampled − exact", "MCSE"]
     columns = [
         (found.m, found.exact_mean, found.sampled_mean, found.mcse_mean),
         (found.s2, found.exact_var, found.sampled_var, found.mcse_var),
     ]
     rows = []
-    for i in summary.spread(len(found.m), 50):
+    for i in spread(len(found.m), 50):
         parts = [
             (full[i] - plain[i], drawn[i] - full[i], mcse[i])
             for plain, full, drawn, mcse in columns
@@ -139,12 +140,12 @@ def gap(run: Run, found: Predictive) -> Table:
         rows.append(
             [f"{places[i]:.5g}", *(_or_none(v, f"{v:.2g}") for part in parts for v in part)]
         )
-    return Table("The gap between the draws and the plug-in, split", header, rows)
+    return Table("The gap and the sampling error, at each point", header, rows)
 
 
-def sensitivity(found: Sequence[Sensitivity]) -> Table:
+def sensitivity(found: Sequence[Sensitivity], label: Label) -> Table:
     rows, remark = _some(found, lambda one: one.prior, 30)
-    cells = [[one.name, f"{one.prior:.3f}", f"{one.likelihood:.3f}"] for one in rows]
+    cells = [[label(one.name), f"{one.prior:.3f}", f"{one.likelihood:.3f}"] for one in rows]
     return Table(
         "Sensitivity of each quantity",
         ["quantity", "to the prior", "to the likelihood"],

@@ -1,9 +1,11 @@
 """SciPy's distributions, of every style, as margins and (where it is known) a joint law."""
 
+import dataclasses
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -32,6 +34,8 @@ class Reference:
     root: Array | None = None  # the linear map that undoes `whiten`, if there is one
     is_circular: bool = False
     is_simplex: bool = False
+    cov: Array | None = None  # of a joint law; NaN if it has none
+    description: str = ""
 
     def onto_support(self, values: Array) -> Array:
         """Angles a whole turn apart are one angle, and samplers differ in which turn they use."""
@@ -59,7 +63,36 @@ def reference_of(name: str, exact: Any) -> Reference:
                 f"The exact distribution of {name!r} has invalid parameters, such as a scale of 0 "
                 "or a value that is NaN or not finite."
             )
-    return found
+        return dataclasses.replace(found, description=_described(exact, found))
+
+
+def _described(exact: Any, found: Reference) -> str:
+    """As it was given. One variable's mean and sd expose a rate that was passed as a scale."""
+    is_frozen = isinstance(exact, scipy.stats.distributions.rv_frozen)
+    if is_frozen:
+        given = [("", value) for value in exact.args] + [
+            (f"{k}=", v) for k, v in exact.kwds.items()
+        ]
+        said = f"{exact.dist.name}({', '.join(key + _brief(value) for key, value in given)})"
+    else:
+        said = type(exact).__name__.removesuffix("_frozen")
+    first = found.margins[:4]
+    means, sds = (
+        [float(moment(m)) for m in first] for moment in map(methodcaller, ("mean", "std"))
+    )
+    if not np.isfinite(sds).all():
+        return said
+    if not found.shape:
+        return f"{said}, with mean {means[0]:.4g} and sd {sds[0]:.4g}"
+    more = ", …" * bool(found.margins[4:])
+    return f"{said}, with means {_brief(means)[1:-1]}{more} and sds {_brief(sds)[1:-1]}{more}"
+
+
+def _brief(value: Any) -> str:
+    numbers = [f"{number:.4g}" for number in np.ravel(value)[:5]]
+    return (
+        f"[{', '.join(numbers[:4] + ['…'] * len(numbers[4:]))}]" if np.ndim(value) else numbers[0]
+    )
 
 
 def _of_margins(name: str, exact: Any) -> Reference:
@@ -96,7 +129,8 @@ def _of_vector(name: str, exact: Any) -> Reference | None:
     if isinstance(exact, _DIRICHLET):
         alpha = exact.alpha
         margins = [scipy.stats.beta(one, alpha.sum() - one) for one in alpha]
-        return Reference(alpha.shape, margins, partial(_broken_stick, alpha), is_simplex=True)
+        whiten = partial(_broken_stick, alpha)
+        return Reference(alpha.shape, margins, whiten, is_simplex=True, cov=exact.cov())
     if isinstance(exact, _MULTIVARIATE_NORMAL):
         centre, matrix, df, rank = exact.mean, exact.cov, math.inf, exact.cov_object.rank
     elif isinstance(exact, _MULTIVARIATE_T):
@@ -107,7 +141,8 @@ def _of_vector(name: str, exact: Any) -> Reference | None:
         raise InputError(f"The covariance of {name!r} is singular. Leave out a coordinate.")
     family = scipy.stats.norm if df == math.inf else partial(scipy.stats.t, df)
     margins, root = list(map(family, centre, np.sqrt(np.diag(matrix)))), np.linalg.cholesky(matrix)
-    return Reference((exact.dim,), margins, partial(_elliptical, centre, root, df), root)
+    cov = matrix / (1 - 2 / df if df > 2 else math.nan)
+    return Reference((exact.dim,), margins, partial(_elliptical, centre, root, df), root, cov=cov)
 
 
 def _elliptical(centre: Array, root: Array, df: float, values: Array) -> Array:

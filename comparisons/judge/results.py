@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from comparisons import opening, summary
 from comparisons.diagnostics import Health
+from comparisons.records import Paired
+from comparisons.text import apart
 
 type Verdict = Literal["pass", "fail", "inconclusive"]
 
@@ -39,6 +42,11 @@ class Check:
         return all(map(math.isfinite, (self.error, self.mcse, self.critical)))
 
     @property
+    def is_joint(self) -> bool:
+        """Whether it is of several variables together."""
+        return self.scale == "whitened" or self.statistic in ("correlation", "E step")
+
+    @property
     def severity(self) -> float:
         """Above 1, the check differs."""
         return abs(self.z) / self.critical
@@ -63,6 +71,50 @@ class RawMoments:
     sampled_sd: float
     mcse_mean: float
     mcse_sd: float
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that differs, in the user's names and units."""
+
+    kind: Literal["mean", "sd", "shape", "correlation", "combination"]
+    what: str  # such as "the mean of slope"
+    sampled: float
+    exact: float
+    subject: str = ""  # the variables that it is about
+
+    @property
+    def direction(self) -> str:
+        if self.kind == "correlation":
+            if self.sampled * self.exact < 0 and min(abs(self.sampled), abs(self.exact)) > 0.1:
+                return "of the wrong sign"
+            return "too strong" if abs(self.sampled) > abs(self.exact) else "too weak"
+        is_size = self.kind == "shape" or self.what.startswith("the sd")
+        words = ("too small", "too large") if is_size else ("too low", "too high")
+        return words[self.sampled > self.exact]
+
+    @property
+    def values(self) -> tuple[str, str]:
+        """The sampled one and the exact one, with enough digits to tell them apart."""
+        if self.kind not in ("correlation", "shape"):
+            return apart(self.sampled, self.exact)
+        places = max(2, 1 - math.floor(math.log10(abs(self.sampled - self.exact) or 1)))
+        return f"{self.sampled:z.{places}f}", f"{self.exact:z.{places}f}"
+
+    def sentence(self) -> str:
+        sampled, exact = self.values
+        return (
+            f"T{self.what[1:]} is {self.direction}: {sampled} in the draws, where the exact value "
+            f"is {exact}."
+        )
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """What differs, the worst first, and what is right."""
+
+    findings: tuple[Finding, ...] = ()
+    right: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -106,6 +158,11 @@ class Comparison:
     diagnosis: Diagnosis | None = None
     form: str | None = None  # of the PyMC model, when it is ours
     remarks: tuple[str, ...] = ()  # on how the draws were read
+    cause: str | None = None  # the reason to lead with, unless it is that checks differ
+    explanation: Explanation = Explanation()
+    names: dict[str, str] = field(default_factory=dict)  # the user's for ours, where they differ
+    assumed: tuple[str, ...] = ()  # the model as it was stated to us, a line for each prior
+    predictions: Paired | None = None
 
     @property
     def exit_code(self) -> int:
@@ -129,11 +186,34 @@ class Comparison:
         return sorted((c for c in self.checks if c.differs), key=lambda c: -c.severity)
 
     @property
+    def telling(self) -> list[Check]:
+        """The checks that differ and say most: of parameters, else of derived values, else joint.
+
+        A wrong parameter sets off the checks of all that is made from it.
+        """
+        parameters, differing = {row.name for row in self.health.rows}, self.differing
+        single = [check for check in differing if not check.is_joint]
+        return [check for check in single if check.quantity in parameters] or single or differing
+
+    @property
     def notes(self) -> list[str]:
         """The reasons, the likely mistake and what went unchecked, in sentences."""
-        left = [f"Not checked: {', '.join(self.unchecked)}."] if self.unchecked else []
+        unchecked = ", ".join(map(self.label, self.unchecked))
+        left = [f"Not checked: {unchecked}."] if unchecked else []
         mistakes = self.diagnosis.sentences() if self.diagnosis else []
         return [*self.reasons, *mistakes, *self.remarks, *left]
+
+    @property
+    def opening(self) -> list[str]:
+        """What happened and what to do, in plain sentences."""
+        return opening.of_comparison(self)
+
+    def label(self, quantity: str) -> str:
+        """A checked quantity in the user's words. That of a joint check may be a product."""
+        factors = (factor.partition("²") for factor in quantity.split(" × "))
+        return self.names.get(quantity) or " × ".join(
+            self.names.get(base, base) + square + rest for base, square, rest in factors
+        )
 
     def headline(self) -> str:
         facts = [
@@ -144,22 +224,5 @@ class Comparison:
             facts.insert(0, f"resolution {self.resolution:.3f} sd ({self.coarsest.scale})")
         return f"{self.name}: {self.verdict}, " + ", ".join([*facts, *filter(None, [self.form])])
 
-    def table(self, most: int = 20) -> list[str]:
-        """The checks that differ, as lines of text."""
-        shown = self.differing[:most]
-        if not shown:
-            return []
-        width = max(len("quantity"), *(len(check.quantity) for check in shown))
-        lines = [
-            f"{'quantity':<{width}}  {'statistic':<11} {'error/sd':>9} {'z':>8} {'bound':>6}  scale"
-        ]
-        lines += [
-            f"{c.quantity:<{width}}  {c.statistic:<11} {c.error:>+9.3g} {c.z:>+8.3g} "
-            f"{c.critical:>6.1f}  {c.scale}"
-            for c in shown
-        ]
-        rest = len(self.differing) - len(shown)
-        return [*lines, f"and {rest} more"] if rest else lines
-
     def __repr__(self) -> str:
-        return "\n".join([self.headline(), *self.notes, *self.table()])
+        return "\n".join(summary.of_comparison(self))

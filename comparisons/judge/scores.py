@@ -42,15 +42,15 @@ class Quantity:
     def moments(self) -> tuple[float, float]:
         return float(self.exact.mean()), float(self.exact.std())
 
-    def impossible(self) -> int:
-        """How many draws the exact distribution could never give."""
-        mean, sd = self.moments
+    def impossible(self) -> Array:
+        """The draws that the exact distribution could never give."""
+        draws, (mean, sd) = self.draws, self.moments
         if sd == 0:
-            return int((self.draws != mean).sum())
+            return np.extract(draws != mean, draws)
         if hasattr(self.exact, "pmf"):
-            return int(np.isneginf(self.exact.logpmf(self.draws)).sum())
+            return np.extract(np.isneginf(self.exact.logpmf(draws)), draws)
         low, high = self.exact.support()
-        return int(((self.draws < low) | (self.draws > high)).sum())
+        return np.extract((draws < low) | (draws > high), draws)
 
     def outlier(self) -> float | None:
         """A draw so far out that no run of this length should hold it. Scores would blunt it."""

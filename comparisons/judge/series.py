@@ -10,6 +10,7 @@ from analytic.spec.arrays import Array
 from comparisons.judge.scores import Quantity
 
 _FEW = 12  # up to so many variables, every pair along the whitened axes is measured
+_WORST = ("most shifted", "narrowest", "widest")
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +72,13 @@ def of_whitened(
             )
 
 
+def axis_names(name: str, size: int, of: str) -> dict[str, str]:
+    """In words, what `of_whitened` calls its axes."""
+    words = {f"{name}{k}": f"combination {k} of {of}" for k in range(1, size + 1)}
+    words |= {f"{name}, {k}": f"the {k} combination of {of}" for k in _WORST}
+    return words | {f"|{name}|": f"(the distance of {of} from the exact mean)"}
+
+
 def _of_pairs(
     white: Array, labels: Sequence[str], others: Mapping[str, Array], most: int
 ) -> Iterator[Series]:
@@ -109,6 +117,6 @@ def _of_worst_directions(name: str, white: Array) -> Iterator[Series]:
         return
     _, axes = np.linalg.eigh(early.T @ early)
     shift = early.mean(0) / (np.linalg.norm(early.mean(0)) or 1.0)
-    yield Series(f"{name}, most shifted", "mean", "whitened", late @ shift, is_guard=True)
-    yield Series(f"{name}, narrowest", "sd", "whitened", late @ axes[:, 0], is_guard=True)
-    yield Series(f"{name}, widest", "sd", "whitened", late @ axes[:, -1], is_guard=True)
+    directions = ("mean", shift), ("sd", axes[:, 0]), ("sd", axes[:, -1])
+    for worst, (statistic, direction) in zip(_WORST, directions, strict=True):
+        yield Series(f"{name}, {worst}", statistic, "whitened", late @ direction, is_guard=True)

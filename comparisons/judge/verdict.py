@@ -3,11 +3,12 @@
 import dataclasses
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
+import scipy
 
 from analytic.spec.arrays import as_number
 from analytic.spec.errors import InputError, listed
@@ -19,6 +20,7 @@ from comparisons.judge.scores import Quantity
 
 # The nominal chance that a correct run fails. The promise is 1%; docs/verdict.md measures it.
 FALSE_ALARM = 0.002
+_SPARE = 1.5  # the draws that are advised allow for the scatter of the ESS
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,7 @@ class Case:
     reference_error: float = 0.0  # of the exact answer itself, in its own sds
     impossible: tuple[str, ...] = ()  # what no single margin shows
     doubts: tuple[str, ...] = ()  # why the draws' error cannot be trusted, beyond the diagnostics
+    names: dict[str, str] = field(default_factory=dict)  # the user's for ours, where they differ
 
 
 def judge(name: str, case: Case, tolerance: float, false_alarm: float = FALSE_ALARM) -> Comparison:
@@ -44,18 +47,22 @@ def judge(name: str, case: Case, tolerance: float, false_alarm: float = FALSE_AL
     measured: list[Measurement] = []
     moments, outliers, defects = [], [], []
     for quantity in case.quantities():
+        theirs = case.names.get(quantity.name, quantity.name)
         finite = bool(np.isfinite(quantity.draws).all())
-        if finite and (count := quantity.impossible()):
-            impossible.append(f"{quantity.name} has {count:,} draws that are impossible values.")
+        if finite and (strays := quantity.impossible()).size:
+            impossible.append(
+                f"{strays.size:,} of the draws of {theirs} are impossible values, such as "
+                f"{strays[0]:.6g}. Its exact distribution could never give them."
+            )
         if quantity.moments[1] == 0 and finite:
             continue
         (parameters if quantity.is_parameter else derived)[quantity.name] = quantity.draws
-        defects.append(diagnostics.defect(quantity.name, quantity.draws))
+        defects.append(diagnostics.defect(theirs, quantity.draws))
         if finite and quantity.draws.shape[1] >= diagnostics.MIN_DRAWS:
             measured += map(measuring, series.of_quantity(quantity))
             if (value := quantity.outlier()) is not None:
                 outliers.append(
-                    f"{quantity.name} has a draw, {value:.4g}, far outside its exact distribution. "
+                    f"{theirs} has a draw, {value:.4g}, far outside its exact distribution. "
                     "Was an initial value or some warm-up kept?"
                 )
             with np.errstate(over="ignore", invalid="ignore"):
@@ -65,15 +72,18 @@ def judge(name: str, case: Case, tolerance: float, false_alarm: float = FALSE_AL
     if measured and not impossible and not any(defects):
         measured += map(measuring, case.joint())
 
-    health = diagnostics.assess(parameters or derived, case.diverging, independent=case.independent)
-    problems = dict.fromkeys([*filter(None, defects), *case.doubts, *health.problems])
-    health = dataclasses.replace(health, problems=tuple(problems))
     level = false_alarm / max(len(measured), 1)
     checks = tuple(one.check(level) for one in measured)
     far_off = any(c.differs and m.is_far_off(level) for c, m in zip(checks, measured, strict=True))
-    found = Comparison(name, "inconclusive", (), tolerance, checks, tuple(moments), health)
-    verdict, reasons = _decide(found, impossible, outliers, far_off, case.reference_error)
-    return dataclasses.replace(found, verdict=verdict, reasons=tuple(reasons))
+    chains = parameters or derived
+    wanted = _draws_needed(measured, level, tolerance, case, next(iter(chains.values())).shape)
+    health = diagnostics.assess(
+        chains, case.diverging, independent=case.independent, names=case.names, wanted=wanted
+    ).with_first([*filter(None, defects), *case.doubts])
+    found = Comparison(
+        name, "inconclusive", (), tolerance, checks, tuple(moments), health, names=case.names
+    )
+    return _decide(found, impossible, outliers, far_off, case.reference_error, wanted)
 
 
 def checks_of(case: Case, level: float) -> Iterator[Check]:
@@ -84,52 +94,82 @@ def checks_of(case: Case, level: float) -> Iterator[Check]:
         yield measure(one, case.independent, case.reference_error).check(level)
 
 
+def _draws_needed(
+    measured: Sequence[Measurement],
+    level: float,
+    tolerance: float,
+    case: Case,
+    shape: tuple[int, ...],
+) -> float:
+    """In each chain, for a resolution within the tolerance. Long chains have normal bounds."""
+    chains, draws = shape
+    growth = []
+    for one in measured:
+        allowed = (tolerance / scipy.special.ndtri(level / one.stands_for / 2)) ** 2
+        if not one.is_guard and math.isfinite(one.mcse) and allowed > case.reference_error**2:
+            floor = case.reference_error**2
+            growth.append((one.mcse**2 - floor) / (allowed - floor))
+    guess = 3 * (4.5 / tolerance) ** 2 / chains  # as if three draws were worth one
+    return _SPARE * (max(1.0, *growth) * draws if growth else guess)
+
+
 def _decide(
     found: Comparison,
     impossible: list[str],
     outliers: list[str],
     far_off: bool,
     reference_error: float,
-) -> tuple[Verdict, list[str]]:
+    wanted: float,
+) -> Comparison:
+    def decided(verdict: Verdict, reasons: list[str], cause: str | None) -> Comparison:
+        return dataclasses.replace(found, verdict=verdict, reasons=tuple(reasons), cause=cause)
+
     health, differing = found.health, found.differing
     warnings = [*_few(list(health.problems)), *filter(None, [health.divergence_note])]
+    cause = health.cause
     if impossible:
-        return "fail", [*_few(impossible), *warnings]
+        return decided("fail", [*_few(impossible), *warnings], impossible[0])
     if not reference_error < 1:
-        return "inconclusive", [_rough_reference("a posterior sd or more"), *warnings]
-    if lost := [check.quantity for check in found.checks if not check.is_computed]:
+        cause = _rough_reference("a posterior sd or more")
+        return decided("inconclusive", [cause, *warnings], cause)
+    if lost := [found.label(check.quantity) for check in found.checks if not check.is_computed]:
         warnings.append(
             f"The checks of {listed(dict.fromkeys(lost), 3)} could not be computed: the exact "
-            "distribution gives NaN at these draws, which may lie far outside it."
+            "distribution gives NaN at these draws, which may lie far outside it. Compare their "
+            "range with its own."
         )
+        cause = cause or warnings[-1]
     if differing:
-        first = differing[0]
+        first = found.telling[0]
         disagreement = (
-            f"{len(differing)} of {len(found.checks)} checks differ. The worst is the "
-            f"{first.statistic} of {first.quantity}: {abs(first.z):.3g} Monte Carlo errors off, "
-            f"against a bound of {first.critical:.1f}."
+            f"{len(differing)} of {len(found.checks)} checks differ. The {first.statistic} of "
+            f"{found.label(first.quantity)} is {abs(first.z):.4g} Monte Carlo errors off, against "
+            f"a bound of {first.critical:.1f}."
         )
         if far_off or not health.problems:
-            return "fail", [disagreement, *warnings]
-        return "inconclusive", [*warnings, f"{disagreement} With these chains that is not proof."]
+            return decided("fail", [disagreement, *warnings], None)
+        unproven = f"{disagreement} With these chains that is not proof."
+        return decided("inconclusive", [*warnings, unproven], cause)
     if outliers:
-        return "inconclusive" if health.problems else "fail", [*warnings, *_few(outliers)]
+        verdict: Verdict = "inconclusive" if health.problems else "fail"
+        return decided(verdict, [*warnings, *_few(outliers)], outliers[0])
     if not health.problems and not lost:
-        warnings += _too_coarse(found, reference_error)
-    return ("inconclusive", warnings) if warnings else ("pass", [])
+        warnings += _too_coarse(found, reference_error, wanted)
+    if warnings:
+        return decided("inconclusive", warnings, cause or warnings[0])
+    return decided("pass", [], None)
 
 
-def _too_coarse(found: Comparison, reference_error: float) -> list[str]:
+def _too_coarse(found: Comparison, reference_error: float, wanted: float) -> list[str]:
     coarsest, resolution = found.coarsest, found.resolution or math.inf
     if resolution <= found.tolerance:
         return []
-    floor = coarsest.critical * reference_error if coarsest else 0.0
-    if floor >= found.tolerance:
+    if coarsest and coarsest.critical * reference_error >= found.tolerance:
         return [_rough_reference(f"{reference_error:.1g} sd")]
-    needed = found.health.draws * (resolution**2 - floor**2) / (found.tolerance**2 - floor**2)
     return [
-        f"Nothing differs, but the resolution, {resolution:.3f} sd, is coarser than the "
-        f"tolerance of {found.tolerance:g}. Draw about {1.2 * needed:,.0f} in each chain."
+        f"Too few draws: nothing differs, but {found.health.chains} × {found.health.draws:,} draws "
+        f"could hide an error of {resolution:.3f} sd (their resolution), and a pass needs "
+        f"{found.tolerance:g} or less. {diagnostics.more_draws(wanted, found.health.chains)}"
     ]
 
 

@@ -87,6 +87,15 @@ class Draws:
             return values
         return values[..., _order(name, max(found.labels, key=len), labels)]
 
+    def element_names(self, name: str, labels: Sequence[str] = ()) -> list[str]:
+        """What the draws call each value that `take` gives, in the same order."""
+        found = self._find(name)
+        assert found is not None
+        names = [element_name(name, index) for index in itertools.product(*found.labels)]
+        if len(labels) < 2:
+            return names
+        return [names[place] for place in _order(name, max(found.labels, key=len), labels)]
+
     def scalars(self) -> dict[str, Array]:
         """The draws of each of `scalar_names`."""
         variables = (self._listing.variables[name] for name in self._listing.parameters)

@@ -9,7 +9,7 @@ import xarray as xr
 
 from analytic import Model, Posterior
 from analytic.spec.rows import Rows
-from comparisons import summary
+from comparisons import text
 from comparisons.judge.results import Comparison, worst
 from comparisons.regression import exhibits, plug_in
 from comparisons.regression.selection import Sample
@@ -28,7 +28,7 @@ class Tested:
 
 
 def some_rows(model: Model) -> Rows:
-    return model.rows[np.array(summary.spread(model.summary.count, DEFAULT_POINTS))]
+    return model.rows[np.array(text.spread(model.summary.count, DEFAULT_POINTS))]
 
 
 def assemble(

@@ -17,7 +17,7 @@ from arviz_stats.base import array_stats
 import analytic
 from analytic import InputError, Model, Normal, Posterior, Uniform
 from analytic.spec.arrays import Array
-from comparisons import summary
+from comparisons import text
 from comparisons.reading.names import element_name
 from comparisons.records import LeaveOneOut, Replicates, Sensitivity, Shown, grid, numbers
 from comparisons.regression import forward
@@ -102,7 +102,7 @@ def sensitivity(model: Model, sample: Sample) -> tuple[Sensitivity, ...]:
     if not densities["prior"].any():
         raise InputError("Every prior is flat, so there is none to scale.")
     named = {f"{which}_sd": sd for which, sd in sample.sds.items()}
-    for column in summary.spread(len(model.names), _MOST_SCALED):
+    for column in text.spread(len(model.names), _MOST_SCALED):
         named[element_name("weights", [model.names[column]])] = sample.columns[column]
     kept = _thinning(sample.columns[0])
     values = np.stack([(v[:, kept] - v.mean()) / v.std() for v in named.values()], axis=-1)

@@ -13,7 +13,7 @@ import xarray as xr
 from analytic import InputError, Model, Posterior
 from comparisons.judge.results import Comparison
 from comparisons.judge.scores import Quantity
-from comparisons.records import Exhibits, Margin, Shown, numbers
+from comparisons.records import BROKEN, Exhibits, Margin, Shown, numbers
 from comparisons.regression import criticism, quantities, surfaces
 from comparisons.regression.selection import Sample
 
@@ -65,7 +65,7 @@ def _gather(shown: Shown, **recipes: Callable[[], Any]) -> Exhibits:
         except InputError as error:
             absent[name] = str(error)
         except Exception as error:  # noqa: BLE001  the report says so, and the verdict stands
-            absent[name] = f"It could not be computed ({type(error).__name__}: {error})."
+            absent[name] = f"{BROKEN} ({type(error).__name__}: {error})."
             warnings.warn(f"{name}: {absent[name]}", RuntimeWarning, stacklevel=1)  # tests raise it
     return dataclasses.replace(Exhibits(shown, absent=absent), **found)
 

@@ -100,7 +100,7 @@ def _as_suspected(trial: _Trial, suspect: suspects.Suspect, other: Posterior) ->
     if suspect.rebased is not None:
         at = None if at is None else at @ np.linalg.inv(suspect.rebased)
         columns = {
-            j: sum(row[k] * sample.columns[k] for k in np.flatnonzero(row))
+            j: np.sum([row[k] * sample.columns[k] for k in np.flatnonzero(row).tolist()], axis=0)
             for j, row in enumerate(suspect.rebased)
             if set(np.flatnonzero(row)) <= set(sample.columns)
         }

@@ -6,7 +6,7 @@ from analytic import Estimate, Model, Posterior, em, fit
 from analytic.spec.scales import Fixed
 from comparisons.judge.results import Comparison
 from comparisons.reading.names import element_name
-from comparisons.records import Estimates, Predictive, numbers
+from comparisons.records import AT_LIMIT, Estimates, Paired, Predictive, numbers
 from comparisons.regression.selection import Sample
 
 
@@ -25,7 +25,7 @@ def describe(plug_in: Posterior) -> Estimates:
     if not plug_in.maxima:
         status = "as given"
     elif plug_in.maxima[0].is_limit:
-        status = "the limit of the evidence"
+        status = AT_LIMIT
     else:
         start = plug_in.weight_precision or 1.0, plug_in.noise_precision
         confirmed = em(plug_in.model, start, max_iterations=0, tolerance=1e-4).converged
@@ -36,29 +36,39 @@ def describe(plug_in: Posterior) -> Estimates:
     )  # fmt: skip
 
 
-def measure(
-    plug_in: Posterior, exact: Posterior, sample: Sample, result: Comparison
-) -> Predictive | None:
-    """None if the draws say nothing of predictions."""
+def pair(exact: Posterior, sample: Sample) -> Paired | None:
+    """The draws beside their own exact answer. None if they say nothing of predictions."""
     noise_sd = sample.sd(exact.model, "noise")
     if sample.at is None or sample.at_row_sd is None:
         return None
-    if "prediction" in sample.predictions:
-        name, noise_var = "prediction", np.zeros(len(sample.at))
-    elif "curve" in sample.predictions and noise_sd is not None:
-        name, noise_var = "curve", np.mean(noise_sd**2) * sample.at_row_sd**2
-    else:
+    with np.errstate(invalid="ignore", over="ignore"):
+        if "prediction" in sample.predictions:
+            name, noise_var = "prediction", np.zeros(len(sample.at))
+        elif "curve" in sample.predictions and noise_sd is not None:
+            name, noise_var = "curve", np.mean(noise_sd**2) * sample.at_row_sd**2
+        else:
+            return None
+        draws, full = sample.predictions[name], exact.predict(sample.at, sample.at_row_sd)
+        moments = full.mean, full.var, draws.mean((0, 1)), draws.var((0, 1)) + noise_var
+    mean, var, sampled_mean, sampled_var = map(numbers, moments)
+    return Paired(mean, var, sampled_mean, sampled_var, adds_noise=name == "curve")
+
+
+def measure(
+    plug_in: Posterior, exact: Posterior, sample: Sample, result: Comparison
+) -> Predictive | None:
+    if (paired := result.predictions) is None or sample.at is None:
         return None
+    name = "curve" if paired.adds_noise else "prediction"
     by_name = {raw.quantity: raw for raw in result.moments}
     found = [by_name.get(element_name(name, [point])) for point in range(len(sample.at))]
-    mcse_mean, mcse_sd = np.array(
-        [(r.mcse_mean, r.mcse_sd) if r else (np.nan,) * 2 for r in found]
+    mcse_mean, mcse_var = np.array(
+        [(r.mcse_mean, 2 * r.sampled_sd * r.mcse_sd) if r else (np.nan,) * 2 for r in found]
     ).T
     simple, full = (
         posterior.predict(sample.at, sample.at_row_sd) for posterior in (plug_in, exact)
     )
     with np.errstate(invalid="ignore", over="ignore"):
-        mean, var = sample.predictions[name].mean((0, 1)), sample.predictions[name].var((0, 1))
         sd = np.sqrt(full.var)
         errors = np.abs([(simple.mean - full.mean) / sd, np.sqrt(simple.var) / sd - 1]).max(1)
     mean_error, sd_error = errors.tolist() if exact.model.hyperpriors else (None, None)
@@ -66,12 +76,12 @@ def measure(
         source=result.name,
         m=numbers(simple.mean),
         s2=numbers(simple.var),
-        exact_mean=numbers(full.mean),
-        exact_var=numbers(full.var),
-        sampled_mean=numbers(mean),
-        sampled_var=numbers(var + noise_var),
+        exact_mean=paired.exact_mean,
+        exact_var=paired.exact_var,
+        sampled_mean=paired.sampled_mean,
+        sampled_var=paired.sampled_var,
         mcse_mean=numbers(mcse_mean),
-        mcse_var=numbers(2 * np.sqrt(var) * mcse_sd),
+        mcse_var=numbers(mcse_var),
         noise_var=numbers(full.noise_var),
         weights_var=numbers(full.weights_var),
         scales_var=numbers(full.scales_var),

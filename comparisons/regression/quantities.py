@@ -14,6 +14,14 @@ from comparisons.judge.series import Series
 from comparisons.judge.verdict import Case
 from comparisons.reading.names import element_name
 from comparisons.regression.selection import Sample
+from comparisons.regression.statement import scale_in_draws
+
+_IN_WORDS = {
+    "‖t − Φw‖²": "the sum of squared residuals",
+    "wᵀw": "the sum of squared weights",
+    "curve": "draws of the curve",
+    "prediction": "draws of new observations",
+}
 
 
 def case_of(sample: Sample, exact: Posterior) -> Case:
@@ -24,7 +32,17 @@ def case_of(sample: Sample, exact: Posterior) -> Case:
         sample.independent,
         reference_error=exact.rounding_error,
         doubts=sample.doubts,
+        names=_names(sample, exact),
     )
+
+
+def _names(sample: Sample, exact: Posterior) -> dict[str, str]:
+    """The user's words for what is checked. A scale is checked as an sd, however held."""
+    names = series.axis_names("u", len(exact.model.names), "the weights") | _IN_WORDS
+    for which in sample.sds:
+        on, name = scale_in_draws(which, exact.model.hyperpriors[which], sample.aliases)
+        names[f"{which}_sd"] = name if on == "sd" else f"{name} (as an sd)"
+    return {ours: name for ours, name in (names | sample.aliases).items() if ours != name}
 
 
 def margins(sample: Sample, exact: Posterior) -> Iterator[Quantity]:

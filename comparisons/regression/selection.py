@@ -15,7 +15,7 @@ from analytic.spec.labels import positions
 from analytic.spec.model import Model
 from analytic.spec.scales import POWERS, Fixed
 from comparisons.reading.draws import Draws
-from comparisons.reading.names import split_name
+from comparisons.reading.names import element_name, split_name
 
 _PREDICTIONS = ("curve", "prediction")
 
@@ -31,7 +31,7 @@ class Sample:
     at_row_sd: Array | None
     diverging: np.ndarray | None
     unchecked: tuple[str, ...] = ()
-    aliases: dict[str, str] = field(default_factory=dict)  # the draws' name for one of ours
+    aliases: dict[str, str] = field(default_factory=dict)  # the draws' name for each of ours
     independent: bool = False
     remarks: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
@@ -133,11 +133,11 @@ def select(
     needed = [j for j, name in enumerate(model.names) if wanted("weights", name)]
     var = _named_columns(draws, model, var) | var
     columns = _weights(draws, model, var, needed)
-    sds = {
-        which: _scale_sd(draws, model, var, which)
-        for which in model.hyperpriors
-        if wanted(*(f"{which}_{on}" for on in POWERS))
-    }
+    aliases, sds = _weight_aliases(draws, model, var), {}
+    for which in model.hyperpriors:
+        if wanted(*(f"{which}_{on}" for on in POWERS)):
+            on, name = _scale_name(draws, model, var, which)
+            aliases[f"{which}_{on}"], sds[which] = name, _as_sd(draws.take(name, ()), on)
     present = {
         n: var.get(n, n)
         for n in _PREDICTIONS
@@ -154,6 +154,7 @@ def select(
             present.pop("curve", None)
             predictions["curve"] = np.stack(list(columns.values()), axis=-1) @ design.T
         predictions |= {ours: draws.take(name, (len(design),)) for ours, name in present.items()}
+        aliases |= _point_aliases(draws, present, predictions, len(design))
 
     left = [name for j, name in enumerate(model.names) if j not in columns]
     unchecked = [f"the weights {listed(left)}" if columns else "weights"] if left else []
@@ -166,7 +167,7 @@ def select(
     return Sample(
         columns, sds, predictions, design, row_sd, draws.diverging,
         unchecked=(*unchecked, *draws.unchecked),
-        aliases={ours: theirs for ours, theirs in var.items() if ours != theirs},
+        aliases=aliases,
         independent=draws.independent,
         remarks=draws.remarks,
         doubts=draws.doubts,
@@ -262,15 +263,39 @@ def _weights(
     return {j: found[j] for j in needed}
 
 
-def _scale_sd(draws: Draws, model: Model, var: Mapping[str, str], which: str) -> Array:
+def _weight_aliases(draws: Draws, model: Model, var: Mapping[str, str]) -> dict[str, str]:
+    """A vector that is called "weights" already is easier to read with the columns' names."""
+    vector = var.get("weights", "weights")
+    theirs = {name: var[name] for name in model.names if name in var and name != "weights"}
+    rest = [name for name in model.names if name not in theirs]
+    if vector != "weights" and draws.size(vector) == len(rest):
+        theirs |= zip(rest, draws.element_names(vector, rest), strict=True)
+    return {element_name("weights", [column]): name for column, name in theirs.items()}
+
+
+def _point_aliases(
+    draws: Draws, present: Mapping[str, str], checked: Iterable[str], count: int
+) -> dict[str, str]:
+    aliases: dict[str, str] = {}
+    for ours in checked:
+        derived = [f"the curve at point {point}" for point in range(count)]
+        theirs = draws.element_names(present[ours]) if ours in present else derived
+        aliases |= {element_name(ours, [point]): name for point, name in enumerate(theirs)}
+    return aliases
+
+
+def _scale_name(draws: Draws, model: Model, var: Mapping[str, str], which: str) -> tuple[str, str]:
+    """Whether the draws hold an sd, a variance or a precision, and their name for it."""
     ways = dict.fromkeys([model.hyperpriors[which].on, *POWERS])
     for on in sorted(ways, key=lambda on: f"{which}_{on}" not in var):
-        name = var.get(f"{which}_{on}", f"{which}_{on}")
-        if name in draws:
-            values = draws.take(name, ())
-            with np.errstate(divide="ignore"):  # the sign is kept, for the judge to refuse
-                return np.copysign(np.abs(values) ** (1 / POWERS[on]), values)
+        if (name := var.get(f"{which}_{on}", f"{which}_{on}")) in draws:
+            return on, name
     raise _missing(draws, f"{which}_sd", f"{which} scale")
+
+
+def _as_sd(values: Array, on: str) -> Array:
+    with np.errstate(divide="ignore"):  # the sign is kept, for the judge to refuse
+        return np.copysign(np.abs(values) ** (1 / POWERS[on]), values)
 
 
 def _points(

@@ -1,0 +1,58 @@
+"""The model as it was stated to us, in the user's names, to hold against their own code."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from analytic.spec.model import Model
+from analytic.spec.scales import POWERS, Fixed, Hyperprior
+from comparisons.reading.names import element_name
+from comparisons.text import joined
+
+_RAISED = {1: "{}", 2: "{}²", 0.5: "√{}", -1: "1/{}", -2: "1/{}²", -0.5: "1/√{}"}
+_LONGEST_SUM, _MOST_PRIORS = 64, 4
+
+
+def lines(model: Model, aliases: Mapping[str, str]) -> Iterator[str]:
+    """The likelihood of the target t, then each prior."""
+    ours = [element_name("weights", [column]) for column in model.names]
+    weights = [aliases.get(name, name) for name in ours]
+    mean = " + ".join(map(_term, weights, model.names))
+    is_long = len(mean) > _LONGEST_SUM
+    relative = ", times each row's own sd" * (model.summary.log_row_sd is not None)
+    yield (
+        f"t ~ Normal({'the sum of each weight × its column' if is_long else mean}, "
+        f"{_argument(model, 'noise', aliases)}{relative}), on {model.summary.count:,} rows"
+    )
+    if is_long:
+        yield f"the {len(weights):,} columns, in order: {joined(model.names, 6)}"
+    by_prior = defaultdict(list)
+    for name, prior in zip(weights, model.priors, strict=True):
+        by_prior[str(prior or f"Normal(0, {_argument(model, 'weight', aliases)})")].append(name)
+    for prior_text, names in list(by_prior.items())[:_MOST_PRIORS]:
+        few = joined(names, 3) if names[3:] else ", ".join(names)
+        yield f"{'each weight' if len(names) == len(weights) > 3 else few} ~ {prior_text}"
+    if len(by_prior) > _MOST_PRIORS:
+        yield f"and {len(by_prior) - _MOST_PRIORS:,} more priors"
+    for which, scale in model.hyperpriors.items():
+        on, name = scale_in_draws(which, scale, aliases)
+        stated = _RAISED[scale.power / POWERS[on]].format(name)
+        yield f"{stated} ~ {scale.prior}" + " (our default)" * scale.is_default
+
+
+def scale_in_draws(which: str, scale: Hyperprior, aliases: Mapping[str, str]) -> tuple[str, str]:
+    """Whether the draws hold a scale as an sd, a variance or a precision, and under what name."""
+    on = next((on for on in POWERS if f"{which}_{on}" in aliases), scale.on)
+    return on, aliases.get(f"{which}_{on}", f"{which}_{on}")
+
+
+def _term(weight: str, column: str) -> str:
+    if column == "Intercept":
+        return weight
+    return f"{weight} × {'column ' * (column == weight or column.isdecimal())}{column}"
+
+
+def _argument(model: Model, which: str, aliases: Mapping[str, str]) -> str:
+    scale = model.scales[which]
+    if isinstance(scale, Hyperprior):
+        return "=".join(scale_in_draws(which, scale, aliases))
+    return f"{scale.on}={scale.value:.6g}" if isinstance(scale, Fixed) else str(scale)

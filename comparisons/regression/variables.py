@@ -1,0 +1,85 @@
+"""A regression's checked draws as the user knows them: by their names, and in their units."""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import scipy.stats
+
+from analytic import Posterior
+from analytic.marginals import GaussianMixture
+from analytic.spec.arrays import Array
+from analytic.spec.scales import POWERS
+from comparisons.judge.dependence import Block, Pair
+from comparisons.judge.findings import Variables
+from comparisons.judge.scores import Quantity
+from comparisons.reading.names import element_name
+from comparisons.regression import quantities
+from comparisons.regression.selection import Sample
+from comparisons.regression.statement import scale_in_draws
+
+
+def of(sample: Sample, exact: Posterior) -> Variables:
+    blocks = []
+    if (weights := sample.weights(exact.model)) is not None:
+        blocks = [
+            Block(list(_weight_names(sample, exact).values()), weights, exact.mean, exact.cov)
+        ]
+    return Variables(_margins(sample, exact), blocks, _pairs(sample, exact), sample.independent)
+
+
+def _weight_names(sample: Sample, exact: Posterior) -> dict[int, str]:
+    ours = {j: element_name("weights", [exact.model.names[j]]) for j in sorted(sample.columns)}
+    return {j: sample.aliases.get(name, name) for j, name in ours.items()}
+
+
+def _margins(sample: Sample, exact: Posterior) -> Iterator[tuple[str, Quantity]]:
+    scales = {f"{which}_sd": which for which in sample.sds}
+    for quantity in quantities.margins(sample, exact):
+        ours = quantity.name
+        if which := scales.get(ours):
+            on, name = scale_in_draws(which, exact.model.hyperpriors[which], sample.aliases)
+            marginal = exact.scale_marginal(f"{which}_{on}")
+            yield ours, Quantity(name, quantity.draws ** POWERS[on], marginal)
+        else:
+            yield ours, dataclasses.replace(quantity, name=sample.aliases.get(ours, ours))
+
+
+def _pairs(sample: Sample, exact: Posterior) -> Iterator[Pair]:
+    """The logs of the free scales with each other, with each weight, and with its distance.
+
+    The exact correlations are sums over the quadrature's nodes, at which each weight is normal.
+    """
+    *nodes, mass = exact.scale_nodes()
+    logs: dict[str, tuple[Array, Array]] = {}  # the draws, and the nodes standardised
+    for which, sds in zip(("weight", "noise"), nodes, strict=True):
+        if which in sample.sds:
+            on, name = scale_in_draws(which, exact.model.hyperpriors[which], sample.aliases)
+            centred = POWERS[on] * (np.log(sds) - mass @ np.log(sds))
+            standard = centred / math.sqrt(mass @ centred**2)
+            logs[f"log({name})"] = POWERS[on] * np.log(sample.sds[which]), standard
+    if len(logs) == 2:
+        (first, (ones, at_first)), (second, (others, at_second)) = logs.items()
+        yield Pair((first, second), (ones, others), float(mass @ (at_first * at_second)))
+    for column, name in _weight_names(sample, exact).items() if logs else ():
+        marginal, draws = exact.weight_marginal(column), sample.columns[column]
+        assert isinstance(marginal, GaussianMixture)
+        mean, sd = marginal.moments
+        if not math.isfinite(sd):
+            continue
+        offsets = marginal.means - mean
+        distances = scipy.stats.foldnorm.mean(np.abs(offsets) / marginal.sds, scale=marginal.sds)
+        distance_sd = math.sqrt(sd**2 - (mass @ distances) ** 2)
+        for label, values, given_scales in (
+            (name, draws, offsets / sd),
+            (
+                f"the distance of {name} from its mean",
+                np.abs(draws - mean),
+                distances / distance_sd,
+            ),
+        ):
+            for scale, (logged, standard) in logs.items():
+                yield Pair(
+                    (scale, label), (logged, values), float(mass @ (given_scales * standard))
+                )

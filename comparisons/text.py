@@ -1,0 +1,91 @@
+"""Numbers, lists and tables as a person reads them."""
+
+import math
+import textwrap
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+WIDTH = 100
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    remark: str = ""
+
+
+def digits(value: float, count: int = 4) -> str:
+    """Significant digits, trailing zeros among them."""
+    return f"{value:#.{count}g}".removesuffix(".")
+
+
+def beside(value: float, sd: float) -> str:
+    """A value with enough digits to show a hundredth of its sd."""
+    ratio = abs(value) / sd if sd > 0 else 0
+    return digits(value, int(np.clip(np.log10(ratio) + 3, 4, 15)) if 0 < ratio < np.inf else 4)
+
+
+def apart(first: float, second: float) -> tuple[str, str]:
+    """Two values, with enough digits to show their difference."""
+    size = max(abs(first), abs(second))
+    ratio = size / abs(first - second) if first != second else 1
+    count = 3 if not math.isfinite(ratio) else int(np.clip(math.log10(ratio) + 2, 3, 15))
+    if 1e3 <= size < 1e6:
+        count = max(count, len(f"{size:.0f}"))  # 2310 reads better than 2.31e+03
+    return digits(first, count), digits(second, count)
+
+
+def rounded_up(value: float) -> float:
+    """To two significant digits, so that "within" and "about so many" stay true."""
+    if not 0 < value < math.inf:
+        return value
+    step = 10.0 ** (math.floor(math.log10(value)) - 1)
+    return float(f"{math.ceil(value / step - 1e-9) * step:.2g}")
+
+
+def percent(share: float) -> str:
+    """Rounded up."""
+    return f"{100 * rounded_up(share):g}%" if share < 1 else f"{math.ceil(100 * share):,}%"
+
+
+def joined(words: Iterable[str], most: int = 4) -> str:
+    """As in "a, b and c", counting those past the first few."""
+    said = list(words)
+    if len(said) > most:
+        said[most - 1 :] = [f"{len(said) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(said[:-1]), *said[-1:]]))
+
+
+def spread(count: int, most: int) -> list[int]:
+    """Up to `most` of `count` positions, evenly spaced."""
+    return [int(index) for index in np.linspace(0, count - 1, min(count, most)).round()]
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  " + "  ".join(map(str.rjust, row, widths)) for row in rows]
+
+
+def side_by_side(tables: Sequence[Table]) -> list[str]:
+    """Tables of the same rows, without the columns that repeat. If too wide, one under another."""
+    seen: list[tuple[str, ...]] = []
+    blocks = []
+    for table in tables:
+        columns = [c for c in zip(table.header, *table.rows, strict=True) if c not in seen]
+        seen += columns
+        lines = aligned(list(zip(*columns, strict=True)))
+        title = table.title if len(table.title) + 2 <= len(lines[0]) else ""
+        blocks.append([title.rjust(len(lines[0])), *lines])
+    wide = [" │".join(parts).rstrip(" │") for parts in zip(*blocks, strict=True)]
+    if max(map(len, wide)) <= WIDTH:
+        return list(filter(None, wide))
+    return [line for t in tables for line in (f"  {t.title}", *aligned([t.header, *t.rows]))]
+
+
+def wrapped(paragraphs: Iterable[str], first: str = "- ", rest: str = "  ") -> list[str]:
+    wrapper = textwrap.TextWrapper(WIDTH, first, rest, break_on_hyphens=False)
+    return [line for paragraph in paragraphs for line in wrapper.wrap(paragraph)]
