@@ -57,6 +57,10 @@ def effective_size(values: Array) -> float:
     return float(array_stats.ess((values - values.mean()) / (values.std() or 1.0), method="mean"))
 
 
+def counted(chains: int, draws: int) -> str:
+    return f"{chains:,} chains of {draws:,}" if chains > 1 else f"{draws:,}"
+
+
 def more_draws(each: float, chains: int) -> str:
     return f"Draw about {rounded_up(each):,.0f}{' in each chain' * (chains > 1)}."
 
@@ -102,7 +106,7 @@ def assess(
     mixing = []
     if draws < MIN_DRAWS or chains * draws < min_ess:
         mixing.append(
-            f"Too few draws: {chains} × {draws} cannot tell an error from chance. {advice}"
+            f"Too few draws: {counted(chains, draws)} cannot tell an error from chance. {advice}"
         )
     elif slowest:
         if slowest.ess < least:
@@ -156,8 +160,8 @@ def _rhat_limit(ess: float, halves: int, count: int) -> float:
 
 def _is_more_than_slow(row: Diagnostics, values: Array, count: int) -> bool:
     """Whether the chains lie farther apart than their own slowness explains."""
-    within = sum(effective_size(chain[None]) for chain in values)
-    return len(values) > 1 and row.rhat > _rhat_limit(within / 2, 2 * len(values), count)
+    within = sum(effective_size(chain[None]) for chain in values) / 4  # short chains flatter it
+    return len(values) > 1 and row.rhat > _rhat_limit(within, 2 * len(values), count)
 
 
 def _disagreement(row: Diagnostics, name: str, values: Array) -> str:

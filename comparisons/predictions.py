@@ -126,7 +126,7 @@ def tables(run: "Run") -> list[Table]:
             for place, i in zip(places, points, strict=True)
         ]
         mean, var = ("m(x)", "s²(x)") if test.name == "fixed" else ("exact mean", "exact var")
-        remark = "The draws give the curve, and the noise variance is added to theirs."
+        remark = "The sampled variance is that of the sampled curve, plus the noise variance."
         header = [axis, mean, "sampled", var, "sampled"]
         title = setting(run, test) or "predictive mean and variance"
         found.append(Table(title, header, rows, remark * paired.adds_noise))

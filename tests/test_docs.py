@@ -1,10 +1,12 @@
 """Run every `sh` and `python` block of the README and the docs, in order, as a reader would."""
 
+import json
 import re
 import shlex
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from blrcheck import read_run
@@ -60,9 +62,16 @@ def test_the_demo_passes_and_prints_what_the_readme_shows(cli):
     assert agrees(run)
     readme = (ROOT / "README.md").read_text("utf-8")
     exact = [
-        line for line in printed if line.lstrip().startswith(("plug-in", "EM", "weight", "Report"))
+        line for line in printed if line.lstrip().startswith(("That", "EM", "weight", "Report"))
     ]
     assert len(exact) == 4
     assert all(line in readme for line in exact)
-    assert len(printed) <= 24
+    assert sum("run again" not in line for line in printed) <= 24
+    assert printed[1].startswith("  With α and β fixed at EM's values, the sampled mean and")
+    assert "adequate" not in "".join(printed)
+    stored = json.loads(Path("out/demo/result.json").read_text())["comparisons"]
+    fixed, _, plug_in = stored
+    assert np.allclose([fixed["m"], fixed["s2"]], [plug_in["m"], plug_in["s2"]])
+    assert np.allclose(fixed["sampled_var"], fixed["s2"], rtol=0.05)
+    assert np.allclose(fixed["sampled_mean"], fixed["m"], atol=0.01)
     assert Path("out/demo/report.html").stat().st_size < 5e6

@@ -18,7 +18,7 @@ from blrcheck.report.style import Drawing, NotApplicable, styled
 from comparisons.run import Run
 
 _TITLED: dict[Callable[[Run], Drawing], str] = {
-    prediction_figures.predictive: "The sampled predictive mean and variance beside the exact ones",
+    prediction_figures.predictive: "Sampled and exact predictions",
     criticism_figures.prior_predictive: "Prior predictive check",
     scale_figures.evidence: "The evidence, with the paths of EM and MacKay's update",
     scale_figures.hyperposterior: "The exact hyperposterior, with the draws",

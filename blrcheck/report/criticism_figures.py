@@ -102,7 +102,7 @@ def leave_one_out(run: Run) -> Drawing:
     left.axline((exact.mean(), exact.mean()), slope=1, color=GREY, linewidth=0.8)
     right.axhline(found.good_k, color=GREY, linewidth=0.8, linestyle="--")
     for chosen, marker, colour, name in (
-        (~bad, ".", BLUE, "reliable"),
+        (~bad, ".", BLUE, f"k up to {found.good_k:.2g}"),
         (bad, "x", RED, f"k above {found.good_k:.2g}"),
     ):
         if chosen.any():

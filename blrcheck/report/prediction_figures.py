@@ -75,6 +75,7 @@ def predictive(run: Run) -> Drawing:
             "\n".join(filter(None, [predictions.setting(run, test), f"draws beside {exact_name}"]))
         )
         lower.set_ylim(0, top or 1)
+        lower.tick_params(labelbottom=True)
         if column:
             upper.sharey(axes[rows[0][0]])
         else:
@@ -99,7 +100,7 @@ def _on_points(run: Run, test: Comparison) -> str:
     if test.verdict == "fail":
         return predictions.mismatch(test, run.inputs)
     if run.verdict == "pass":
-        return "The dots are the draws. They follow the exact answer, as they should."
+        return "The dots are the draws' mean and variance. They follow the exact answer."
     if test.verdict == "pass":
         return f"The run {predictions.setting(run, test)} follows its exact answer."
     return "The dots should follow the exact answer, but these draws cannot show whether they do."
@@ -110,16 +111,14 @@ def variance(run: Run) -> Drawing:
     if not np.isfinite(found.exact_var).all():
         raise NotApplicable("The predictive variance does not exist: the tails are too heavy.")
     order, x, name = _places(run, found.m)
-    parts = {
-        "noise": found.noise_var,
-        "weights": found.weights_var,
-        "hyperparameters": found.scales_var,
-    }
+    parts = {"noise": found.noise_var, "weights": found.weights_var}
+    if found.mean_error is not None:
+        parts["hyperparameters"] = found.scales_var
     shares = {source: 100 * np.divide(part, found.exact_var) for source, part in parts.items()}
     figure, [panel] = panels(1, height=2.3)
     floor, gaps = np.zeros(len(x)), np.diff(np.unique(x))
     for (source, share), colour, hatch in zip(
-        shares.items(), (SKY, ORANGE, GREEN), ("", "//", "xx"), strict=True
+        shares.items(), (SKY, ORANGE, GREEN), ("", "//", "xx"), strict=False
     ):
         width = 0.9 * (np.median(gaps) if len(gaps) else 1)
         panel.bar(
@@ -144,9 +143,10 @@ def variance(run: Run) -> Drawing:
         if noise.min() < 80
         else "More data would hardly narrow the predictions."
     )
-    return Drawing(
-        figure,
-        f"Noise is {noise.min():.0f}% to {noise.max():.0f}% of the variance, the weights up to "
-        f"{shares['weights'].max():.0f}%, and the mean's dependence on the hyperparameters up to "
-        f"{shares['hyperparameters'].max():.1f}%. {advice}{subjects.exactly(run)}",
+    said = (
+        f"Noise is {noise.min():.0f}% to {noise.max():.0f}% of the variance, and the weights up to "
     )
+    said += f"{shares['weights'].max():.0f}%."
+    if (scales := shares.get("hyperparameters")) is not None:
+        said += f" The mean's dependence on the hyperparameters is up to {scales.max():.1f}%."
+    return Drawing(figure, f"{said} {advice}{subjects.exactly(run)}")

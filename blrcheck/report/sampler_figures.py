@@ -103,10 +103,11 @@ def ess(run: Run) -> Drawing:
         advice = "That would be enough, but the chains have another problem."
     else:
         advice = f"That is enough to trust the MCSE.{subjects.even_so(run)}"
+    name = subjects.theirs(run, slowest.name)
     return Drawing(
         figure,
-        f"The smallest bulk or tail ESS is {slowest.ess:,.0f} ({subjects.theirs(run, slowest.name)}), "
-        f"from {health.chains * health.draws:,} draws. {advice}{remark}",
+        f"The smallest bulk or tail ESS is {slowest.ess:,.0f} ({name}), from "
+        f"{health.chains * health.draws:,} draws. {advice}{remark}",
     )
 
 
@@ -161,6 +162,10 @@ def pair(run: Run) -> Drawing:
     figure = subjects.figure_of(
         arviz_plots.plot_pair(tree, marginal=True, marginal_kind="hist", visuals=visuals, **options)
     )
+    for axes in figure.axes:
+        place = axes.get_subplotspec()
+        if place.rowspan == place.colspan:  # a histogram's height is not in its variable's units
+            axes.set(yticks=[], ylabel="")
     if health.divergences is None:
         said = "The draws do not record divergences."
     else:

@@ -126,7 +126,7 @@ def _candidates(block: Block, draws: Array) -> Iterator[Array]:
 
     orders = np.argsort(-np.abs(directions(np.arange(size))))
     for count in sorted({*range(2, min(size, _MOST_TERMS) + 1), size}):
-        for digits in (2, 4, 8):
+        for digits in (1, 2, 4, 8):
             for kind, order in enumerate(orders):
                 loadings = directions(order[:count])[kind] / sd[order[:count]]
                 coefficients = np.zeros(size)

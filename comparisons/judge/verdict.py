@@ -166,10 +166,11 @@ def _too_coarse(found: Comparison, reference_error: float, wanted: float) -> lis
         return []
     if coarsest and coarsest.critical * reference_error >= found.tolerance:
         return [_rough_reference(f"{reference_error:.1g} sd")]
+    chains, draws = found.health.chains, found.health.draws
     return [
-        f"Too few draws: nothing differs, but {found.health.chains} × {found.health.draws:,} draws "
-        f"could hide an error of {resolution:.3f} sd (their resolution), and a pass needs "
-        f"{found.tolerance:g} or less. {diagnostics.more_draws(wanted, found.health.chains)}"
+        f"Too few draws: nothing differs, but {diagnostics.counted(chains, draws)} could hide an "
+        f"error of {resolution:.3f} sd (their resolution), and a pass needs {found.tolerance:g} or "
+        f"less. {diagnostics.more_draws(wanted, chains)}"
     ]
 
 

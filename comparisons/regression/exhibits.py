@@ -87,9 +87,13 @@ def _margins(sample: Sample, exact: Posterior, result: Comparison) -> tuple[Marg
     severity: dict[str, float] = {}
     for check in result.checks:
         severity[check.quantity] = np.fmax(severity.get(check.quantity, 0.0), check.severity)
-    candidates = [raw.quantity for raw in result.moments]
-    if result.verdict != "fail" and sample.columns:
-        candidates = [row.name for row in result.health.rows]
+    candidates, parameters = (
+        [r.quantity for r in result.moments],
+        [r.name for r in result.health.rows],
+    )
+    is_in_parameters = all(c.is_joint or c.quantity in parameters for c in result.telling)
+    if sample.columns and is_in_parameters:
+        candidates = parameters
     chosen = sorted(
         candidates, key=lambda name: (not name.endswith("_sd"), -severity.get(name, 0))
     )[:_MARGINS]

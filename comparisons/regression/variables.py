@@ -69,7 +69,8 @@ def _pairs(sample: Sample, exact: Posterior) -> Iterator[Pair]:
         if not math.isfinite(sd):
             continue
         offsets = marginal.means - mean
-        distances = scipy.stats.foldnorm.mean(np.abs(offsets) / marginal.sds, scale=marginal.sds)
+        z, normal = offsets / marginal.sds, scipy.stats.norm
+        distances = offsets * (2 * normal.cdf(z) - 1) + 2 * marginal.sds * normal.pdf(z)
         distance_sd = math.sqrt(sd**2 - (mass @ distances) ** 2)
         for label, values, given_scales in (
             (name, draws, offsets / sd),

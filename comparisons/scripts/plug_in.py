@@ -33,5 +33,6 @@ print(pd.DataFrame(table).round(4).to_string())
 
 sd = np.sqrt(full.var)
 error = np.abs([(plug_in.mean - full.mean) / sd, np.sqrt(plug_in.var) / sd - 1]).max()
-print(f"The plug-in errs by up to {error:.3f} predictive sd, so it is", end=" ")
-print("adequate." if error <= 0.05 else "inadequate.")
+print(
+    f"The two exact answers are up to {error:.3f} predictive sd apart. That is no sampling error."
+)

@@ -56,7 +56,7 @@ def test_the_page_in_a_browser(folders, verdict):
     address, problems = (folders / verdict / "report.html").as_uri(), []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
-        page = browser.new_page(viewport={"width": 390, "height": 800})
+        page = browser.new_page(viewport={"width": 360, "height": 800})
         page.on("console", lambda message: problems.append(message.text))
         page.on("pageerror", problems.append)
         page.on(
@@ -72,11 +72,18 @@ def test_the_page_in_a_browser(folders, verdict):
         )
         assert len(images) > 10
         assert all(images)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
         assert page.locator("b, script").count() == 0
         text = page.inner_text("body")
         assert all(f"weights[{name}]" in text for name in NAMES)
         assert "could not be" not in text
+        hidden = "[...document.querySelectorAll('.scroll')].map(d => d.scrollWidth - d.clientWidth)"
+        assert page.evaluate(hidden)[0] == 0
+        page.evaluate("scrollTo(0, document.body.scrollHeight)")
+        assert page.locator("nav").bounding_box()["y"] == 0
+        assert page.evaluate("[...document.links].every(a => document.querySelector(a.hash))")
+        page.set_viewport_size({"width": 1280, "height": 800})
+        assert not any(page.evaluate(hidden))
 
 
 def test_a_figure_alone_keeps_names_as_text(folders):
@@ -115,6 +122,15 @@ def test_a_run_comes_back_as_it_was_stored(folders):
     assert back.draws["fixed"]["posterior"].equals(run.draws["fixed"]["posterior"])
 
 
+def holds(new, old):
+    """Whether all of the old JSON is in the new, which may have more keys."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
 def test_the_stored_format_opens_whole_without_pymc(stored):
     before = {path.name: path.read_bytes() for path in stored.iterdir()}
     command = [sys.executable, "-X", "importtime", "-m", "blrcheck", "report", stored, "--json"]
@@ -122,9 +138,11 @@ def test_the_stored_format_opens_whole_without_pymc(stored):
     assert not {"pymc", "pytensor", "nutpie"} & {
         line.split("|")[-1].strip() for line in result.stderr.splitlines()
     }
-    assert json.loads(result.stdout).items() >= json.loads(before["result.json"]).items()
+    assert holds(json.loads(result.stdout), json.loads(before["result.json"]))
     assert all((stored / name).read_bytes() == content for name, content in before.items())
     assert (stored / "report.html").read_text().count("<img") == len(blrcheck.FIGURES) - 1
+    fixed = json.loads(result.stdout)["comparisons"][0]
+    assert np.allclose(fixed["s2"], json.loads(before["result.json"])["comparisons"][-1]["s2"])
 
 
 @pytest.mark.parametrize(
