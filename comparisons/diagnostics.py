@@ -10,6 +10,7 @@ import scipy
 from arviz_stats.base import array_stats
 
 from analytic.spec.arrays import Array
+from analytic.spec.limits import MAX_DRAWS
 from comparisons.text import apart, rounded_up
 
 MIN_DRAWS = 8  # per chain; ArviZ halves a chain, and needs four draws in each half
@@ -62,6 +63,8 @@ def counted(chains: int, draws: int) -> str:
 
 
 def more_draws(each: float, chains: int) -> str:
+    if each > MAX_DRAWS:
+        return f"Even {MAX_DRAWS:,} in a chain would be too few."
     return f"Draw about {rounded_up(each):,.0f}{' in each chain' * (chains > 1)}."
 
 
@@ -185,7 +188,9 @@ def _divergence_note(parameters: Mapping[str, Array], diverging: np.ndarray) -> 
     if name is not None and count >= 5 and abs(typical[name] - 0.5) > 0.25:
         small = typical[name] < 0.5
         funnel = ", as in a funnel" if small and parameters[name].min() > 0 else ""
-        place = f" That happens where {name} is {'small' if small else 'large'}{funnel}."
+        place = (
+            f" That happens where the value of {name} is {'small' if small else 'large'}{funnel}."
+        )
     return (
         f"The sampler diverged on {count:,} of {diverging.size:,} draws, so it may have missed "
         f"part of the posterior.{place} Use a non-centred form, or raise target_accept "

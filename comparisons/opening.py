@@ -18,14 +18,16 @@ if TYPE_CHECKING:
 MOST_FINDINGS = 3
 _NARROW = 1.2  # a check this near its bound may be the rare false alarm
 _OUTCOMES = {"pass": "passed", "fail": "failed", "inconclusive": "is inconclusive"}
-_VOUCHES = "There is nothing to fix. A pass vouches for the computation, not for the model."
+_VOUCHES = (
+    "Nothing that was checked needs fixing. A pass vouches for the computation, not the model."
+)
 _WHERE_TO_LOOK = {
     "mean": "Check how your prior and likelihood treat {}: the data, the units and the sign.",
-    "sd": "Check the prior and likelihood of {} for an sd, a variance and a precision confused. "
+    "sd": "Check whether your model mixes up an sd, a variance and a precision for {}. "
     "An approximation such as ADVI also gives wrong sds.",
     "shape": "Check the family of the prior of {}, and any transform, Jacobian or truncation.",
     "correlation": "Check that each draw holds one iteration's values, with no variable sorted or "
-    "shuffled apart, and that each update uses the others' latest values.",
+    "shuffled on its own, and that each update uses the others' latest values.",
     "combination": "Check how the variables are drawn together, such as a covariance's factor, and "
     "that they were saved with enough digits.",
 }
@@ -88,6 +90,8 @@ def _of_parameters(test: "Comparison") -> Iterator[str]:
         within = f": {each} mean to within {rounded_up(means):g} sd, and {each} sd to within "
         within += f"{percent(sds)}."
     yield f"The draws of {names} match the exact distribution{within}"
+    if set(test.unchecked) - {"curve", "prediction"}:
+        yield test.unchecked_note
 
 
 def _of_failure(test: "Comparison", inputs: Inputs | None) -> Iterator[str]:
@@ -100,7 +104,7 @@ def _of_failure(test: "Comparison", inputs: Inputs | None) -> Iterator[str]:
     if test.predictions and not test.cause:
         yield predictions.mismatch(test, inputs)
     if right:
-        yield f"What is right: {'; '.join(right)}."
+        yield f"What is right, within sampling error: {'; '.join(right)}."
     yield "Next: " + " ".join(_next_steps(test, findings))
 
 
@@ -117,10 +121,12 @@ def _next_steps(test: "Comparison", findings: tuple["Finding", ...]) -> Iterator
         yield "The difference is only just beyond chance, so confirm it with a longer run."
     if likely:
         yield f"Likely mistake: {'; or '.join(mistake.description for mistake in likely)}."
-    elif test.health.divergence_note or test.health.problems:
-        yield f"Put the sampler right first. {test.health.cause or test.reasons[-1]}"
+    elif test.health.divergence_note:
+        yield test.health.divergence_note
     elif test.cause:
         yield "Find where those values come from."
+    elif findings and findings[0].derived:
+        yield "Check the code that predicts: its rows, their order, and whether it adds the noise."
     elif findings:
         alike = dict.fromkeys(f.subject for f in findings if f.kind == findings[0].kind)
         yield _WHERE_TO_LOOK[findings[0].kind].format(joined(alike, 3))

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from comparisons.judge.results import Comparison
     from comparisons.run import Run
 
-BY_QUANTILES = ". Its tails are too heavy for a variance to show that, so quantiles were compared."
+BY_QUANTILES = ". The tails are too heavy for a variance to show that, so quantiles were compared."
 SYMBOLS = {"weight": "α", "noise": "β"}
 _ROWS = 5
 
@@ -54,6 +54,7 @@ def match(test: "Comparison", setting: str) -> str:
     assert test.predictions is not None
     mean, var = (float(np.abs(error).max()) for error in errors(test.predictions))
     exact = "m(x) and s²(x)" if test.name == "fixed" else "their own exact answer"
+    setting += " (the best fit to the data)" * ("EM" in setting)
     said = f"{setting}, " * bool(setting) + f"the sampled mean and variance match {exact}"
     if not np.isfinite([mean, var]).all() or var > 4 * (test.resolution or 0):
         said = said.replace("sampled mean and variance", "predictions") + BY_QUANTILES
@@ -68,7 +69,11 @@ def mismatch(test: "Comparison", inputs: Inputs | None) -> str:
     found, ours = test.predictions, set(quantities(test))
     assert found is not None
     differing = {check.statistic for check in test.differing if check.quantity in ours}
-    exact = ("m(x)", "s²(x)") if test.name == "fixed" else ("the exact one",) * 2
+    if found.adds_noise and any(check.quantity == "noise_sd" for check in test.differing):
+        differing.add("sd")
+    exact = (
+        ("the exact m(x)", "the exact s²(x)") if test.name == "fixed" else ("the exact one",) * 2
+    )
     mean_error, var_error = np.nan_to_num(np.abs(errors(found)), nan=0.0)
     said = []
     for statistic, word, name, error, sampled, wanted in (
@@ -78,7 +83,8 @@ def mismatch(test: "Comparison", inputs: Inputs | None) -> str:
         i = int(np.argmax(error))
         if statistic in differing and np.isfinite(wanted[i]):
             values = apart(sampled[i], wanted[i])
-            place = f"{inputs.name} = {_place(inputs.at[i])}" if inputs else f"point {i}"
+            place = _place(test, inputs, i)
+            place = f"{inputs.name} = {place}" if inputs else "point " * place.isdecimal() + place
             said.append(f"at {place} their {word} is {values[0]}, where {name} is {values[1]}")
     if said:
         return f"The sampled predictions do not match: {'; '.join(said)}."
@@ -103,8 +109,8 @@ def gap(run: "Run") -> Iterator[str]:
     is_moved = PLUG_IN_LIMIT < found.mean_error < np.inf
     moved = f" Its mean is up to {found.mean_error:.2g} sd from m(x)." * is_moved
     yield (
-        f"That answer's variance {size} s²(x), because s²(x) treats {' and '.join(_free(run))} as "
-        f"known.{moved} This gap is not a sampling error."
+        f"The exact variance with hyperpriors {size} s²(x), because s²(x) treats "
+        f"{' and '.join(_free(run))} as known.{moved} This gap is not a sampling error."
     )
 
 
@@ -114,8 +120,11 @@ def tables(run: "Run") -> list[Table]:
     if not shown:
         return []
     points = spread(len(shown[0][1].exact_mean), _ROWS)
+    if run.verdict == "fail" and run.featured and run.featured.predictions:
+        worst = np.nan_to_num(np.abs(errors(run.featured.predictions))).argmax(1)
+        points = sorted({*points, *worst.tolist()})
     axis = run.inputs.name if run.inputs else "point"
-    places = [_place(run.inputs.at[i]) if run.inputs else str(i) for i in points]
+    places = [_place(shown[0][0], run.inputs, i) for i in points]
     found = []
     for test, paired in shown:
         sds = np.sqrt(np.fmin(paired.exact_var, paired.sampled_var))
@@ -149,8 +158,15 @@ def _free(run: "Run") -> list[str]:
     return [SYMBOLS[which] for which in run.model.free] if run.model else []
 
 
-def _place(value: float) -> str:
-    return f"{value:.6g}" if abs(value) > 99 else f"{value:.3g}"
+def _place(test: "Comparison", inputs: Inputs | None, point: int) -> str:
+    """The input's value there; else the draws' own name for the point; else its number from 0."""
+    if inputs:
+        return f"{inputs.at[point]:.{6 if abs(inputs.at[point]) > 99 else 3}g}"
+    assert test.predictions is not None
+    theirs = test.names.get(
+        f"{'curve' if test.predictions.adds_noise else 'prediction'}[{point}]", ""
+    )
+    return theirs if theirs.endswith("]") else str(point)
 
 
 def _excess(value: float, base: float) -> str:

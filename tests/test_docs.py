@@ -62,12 +62,14 @@ def test_the_demo_passes_and_prints_what_the_readme_shows(cli):
     assert agrees(run)
     readme = (ROOT / "README.md").read_text("utf-8")
     exact = [
-        line for line in printed if line.lstrip().startswith(("That", "EM", "weight", "Report"))
+        line
+        for line in printed
+        if line.lstrip().startswith(("The exact", "EM", "weight", "Report"))
     ]
     assert len(exact) == 4
     assert all(line in readme for line in exact)
     assert sum("run again" not in line for line in printed) <= 24
-    assert printed[1].startswith("  With α and β fixed at EM's values, the sampled mean and")
+    assert printed[1].startswith("  With α and β fixed at EM's values")
     assert "adequate" not in "".join(printed)
     stored = json.loads(Path("out/demo/result.json").read_text())["comparisons"]
     fixed, _, plug_in = stored

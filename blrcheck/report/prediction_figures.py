@@ -76,6 +76,8 @@ def predictive(run: Run) -> Drawing:
         )
         lower.set_ylim(0, top or 1)
         lower.tick_params(labelbottom=True)
+        for panel in (upper, lower):  # a count that follows the size would upset the layout
+            panel.locator_params(nbins=4)
         if column:
             upper.sharey(axes[rows[0][0]])
         else:
@@ -103,7 +105,7 @@ def _on_points(run: Run, test: Comparison) -> str:
         return "The dots are the draws' mean and variance. They follow the exact answer."
     if test.verdict == "pass":
         return f"The run {predictions.setting(run, test)} follows its exact answer."
-    return "The dots should follow the exact answer, but these draws cannot show whether they do."
+    return "These draws are inconclusive, however near the dots lie to the exact answer."
 
 
 def variance(run: Run) -> Drawing:

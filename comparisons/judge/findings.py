@@ -4,24 +4,27 @@ The checks work on normal scores and whitened axes, where they are most sensitiv
 draws are measured again as a person would measure them: by means, sds and correlations.
 """
 
+import dataclasses
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
+from analytic.spec.arrays import Array
 from comparisons.judge import dependence
 from comparisons.judge.dependence import Block, Pair
 from comparisons.judge.measure import raw_moments
-from comparisons.judge.results import Check, Comparison, Explanation, Finding, RawMoments
+from comparisons.judge.results import Check, Comparison, Explanation, Finding, Kind, RawMoments
 from comparisons.judge.scores import Quantity
 from comparisons.text import joined
 
 _CLEAR = 3.0  # Monte Carlo errors by which a raw moment is off; twice that if its check agrees
-_COARSEST = 0.3  # in exact sds; a looser agreement is no evidence of anything
+_COARSEST = 0.2  # in exact sds; a looser agreement is no evidence of anything
 _MOST = 30  # findings that are worked out
+_HEAVY = {"mean": 2.0, "sd": 1.4}  # see `_measured`; the ratio is 1 for a normal
+_CENTRAL = np.array([0.16, 0.5, 0.84])
 _LEVELS = np.array([0.02, 0.1, 0.25, 0.4, 0.5, 0.6, 0.75, 0.9, 0.98])
 
 
@@ -35,6 +38,7 @@ class Variables:
     independent: bool = False
 
 
+@np.errstate(all="ignore")
 def explain(result: Comparison, variables: Variables) -> Explanation:
     """A parameter's fault explains the joint checks' alarm, and either explains a prediction's."""
     own, derived, right = _of_margins(result, variables)
@@ -66,52 +70,81 @@ def _of_margins(
         if ours in ranked:
             differing[ours] = quantity
         if quantity.is_parameter and ours in moments:
-            right[quantity.name] = _right_moments(moments[ours], checks[ours])
+            raw = moments[ours]
+            if quantity.moments != (raw.exact_mean, raw.exact_sd):  # it was checked in other units
+                raw = raw_moments(quantity, variables.independent)
+            right[quantity.name] = _right_moments(quantity, raw, checks[ours])
     own: list[Finding] = []
-    derived: list[Finding] = []
-    for ours in ranked:
-        quantity = differing[ours]
-        if not quantity.is_parameter:
-            derived = derived or _of_margin(quantity, checks[ours], variables.independent)
-        elif len(own) < _MOST:
-            own += (found := _of_margin(quantity, checks[ours], variables.independent))
-            right[quantity.name] = [
-                kind for kind in right[quantity.name] if all(f.kind != kind for f in found)
-            ]
+    for ours in (name for name in ranked if differing[name].is_parameter):
+        if len(own) < _MOST:
+            own += _of_margin(differing[ours], checks[ours], variables.independent)
+    others = [name for name in ranked if not differing[name].is_parameter]
+    derived = [
+        dataclasses.replace(finding, derived=len(others))
+        for ours in others[:1]
+        for finding in _of_margin(differing[ours], checks[ours], variables.independent)
+    ]
+    for finding in own:
+        right[finding.subject] = [kind for kind in right[finding.subject] if kind != finding.kind]
     return own, derived, list(_grouped(right))
 
 
-def _measured(raw: RawMoments) -> dict[Literal["mean", "sd"], tuple[float, float, float]]:
-    """The sampled value, the exact value and the MCSE."""
-    return {
+def _measured(raw: RawMoments, half_width: float) -> dict[Kind, tuple[float, float, float]]:
+    """The sampled value, the exact value and the MCSE, of each moment that draws can show.
+
+    An sd far above the `half_width` of the central 68% lies in tails that draws seldom reach.
+    """
+    found: dict[Kind, tuple[float, float, float]] = {
         "mean": (raw.sampled_mean, raw.exact_mean, raw.mcse_mean),
         "sd": (raw.sampled_sd, raw.exact_sd, raw.mcse_sd),
     }
+    return {kind: v for kind, v in found.items() if raw.exact_sd < _HEAVY[kind] * half_width}
 
 
-def _right_moments(raw: RawMoments, checks: Mapping[str, Check]) -> list[str]:
+def _half_width(quantity: Quantity, quantiles: Array) -> float:
+    is_count = hasattr(quantity.exact, "pmf")  # its quantiles may well be equal
+    return math.inf if is_count else float(quantiles[2] - quantiles[0]) / 2
+
+
+def _right_moments(quantity: Quantity, raw: RawMoments, checks: Mapping[str, Check]) -> list[str]:
     """A shift upsets the sd of normal scores either way, so the raw values have the last word."""
+    half_width = _half_width(quantity, np.quantile(quantity.draws, _CENTRAL))
     return [
         kind
-        for kind, (sampled, exact, mcse) in _measured(raw).items()
-        if abs(sampled - exact) <= _CLEAR * mcse < _COARSEST * raw.exact_sd < math.inf
+        for kind, (sampled, exact, mcse) in _measured(raw, half_width).items()
+        if abs(sampled - exact) <= _CLEAR * mcse < _COARSEST * raw.exact_sd
         and (checks[kind].agrees or (kind == "sd" and checks["mean"].differs))
     ]
 
 
 def _of_margin(quantity: Quantity, checks: Mapping[str, Check], independent: bool) -> list[Finding]:
-    with np.errstate(all="ignore"):
-        raw = raw_moments(quantity, independent)
+    """Its moments; where the tails are too heavy for those, its quantiles; and else its shape."""
+    name, raw = quantity.name, raw_moments(quantity, independent)
+    sampled_at, exact_at = np.quantile(quantity.draws, _CENTRAL), quantity.exact.ppf(_CENTRAL)
+    measured = _measured(raw, _half_width(quantity, exact_at))
     found = [
-        Finding(kind, f"the {kind} of {quantity.name}", sampled, exact, quantity.name)
-        for kind, (sampled, exact, mcse) in _measured(raw).items()
-        if (1 if checks[kind].differs else 2) * _CLEAR * mcse < abs(sampled - exact) < math.inf
+        Finding(kind, f"the {kind} of {name}", sampled, exact, name)
+        for kind, (sampled, exact, mcse) in measured.items()
+        if (1 if checks[kind].differs else 2) * _CLEAR * mcse < abs(sampled - exact)
     ]
-    return found or [_of_shape(quantity)]
+    robust: dict[Kind, tuple[str, Array]] = {
+        "mean": ("median", np.array([0, 1, 0])),
+        "sd": ("width of the central 68%", np.array([-1, 0, 1])),
+    }
+    for kind, (what, terms) in robust.items():
+        sampled, exact = float(sampled_at @ terms), float(exact_at @ terms)
+        if (
+            kind not in measured
+            and checks[kind].differs
+            and (sampled - exact) * checks[kind].error > 0
+        ):
+            found.append(Finding(kind, f"the {what} of {name}", sampled, exact, name))
+    worst = max((check for check in checks.values() if check.differs), key=lambda c: c.severity)
+    return found or [_of_shape(quantity, worst.ess) or _as_checked(worst, name)]
 
 
-def _of_shape(quantity: Quantity) -> Finding:
-    """The quantile at which the draws stray most. It exists even where no moment does."""
+def _of_shape(quantity: Quantity, ess: float) -> Finding | None:
+    """The quantile at which the draws stray most, if they clearly do."""
     draws = quantity.draws
     quantiles = np.asarray(quantity.exact.ppf(_LEVELS), dtype=float)
     width = np.ptp(quantiles) or 1.0
@@ -119,17 +152,20 @@ def _of_shape(quantity: Quantity) -> Finding:
     cuts = quantiles.round(places)
     exact = np.asarray(quantity.exact.cdf(cuts))
     sampled = np.array([(draws <= cut).mean() for cut in cuts])
-    worst = np.argmax(np.abs(np.arcsin(np.sqrt(sampled)) - np.arcsin(np.sqrt(exact))))
-    what = f"the share of {quantity.name} that is at most {cuts[worst]:.15g}"
+    errors = 2 * math.sqrt(ess) * np.abs(np.arcsin(np.sqrt(sampled)) - np.arcsin(np.sqrt(exact)))
+    if errors[worst := np.argmax(errors)] <= _CLEAR:
+        return None
+    what = f"the share of draws of {quantity.name} up to {cuts[worst]:.15g}"
     return Finding("shape", what, float(sampled[worst]), float(exact[worst]), quantity.name)
 
 
 def _as_checked(check: Check, label: str) -> Finding:
     """The last resort: the check itself, on its own scale."""
-    standardised = f"{label}, standardised by the exact answer,"
-    if check.statistic == "sd":
-        return Finding("combination", f"the sd of {standardised}", math.exp(check.error), 1.0)
-    return Finding("combination", f"the mean of {standardised}", check.error, 0.0)
+    kind: Kind = "combination" if check.is_joint else "shape"
+    statistic = "mean" if check.is_joint and check.statistic != "sd" else check.statistic
+    values = (math.exp(check.error), 1.0) if statistic == "sd" else (check.error, 0.0)
+    what = f"the {statistic} of {label}, standardised by the exact answer,"
+    return Finding(kind, what, *values, label)
 
 
 def _grouped(right: Mapping[str, list[str]]) -> Iterator[str]:

@@ -76,6 +76,7 @@ def _described(exact: Any, found: Reference) -> str:
         said = f"{exact.dist.name}({', '.join(key + _brief(value) for key, value in given)})"
     else:
         said = type(exact).__name__.removesuffix("_frozen")
+        said += f"(df={exact.df:g})" if isinstance(exact, _MULTIVARIATE_T) else ""
     first = found.margins[:4]
     means, sds = (
         [float(moment(m)) for m in first] for moment in map(methodcaller, ("mean", "std"))
@@ -85,7 +86,12 @@ def _described(exact: Any, found: Reference) -> str:
     if not found.shape:
         return f"{said}, with mean {means[0]:.4g} and sd {sds[0]:.4g}"
     more = ", …" * bool(found.margins[4:])
-    return f"{said}, with means {_brief(means)[1:-1]}{more} and sds {_brief(sds)[1:-1]}{more}"
+    said += f", with means {_brief(means)[1:-1]}{more} and sds {_brief(sds)[1:-1]}{more}"
+    if found.root is None or found.cov is None or len(first) == 1:
+        return said
+    sd = np.sqrt(np.diag(found.cov))
+    pairs = (found.cov / np.outer(sd, sd))[np.triu_indices(len(sd), 1)]
+    return f"{said}; correlations {_brief(pairs)[1:-1]}"
 
 
 def _brief(value: Any) -> str:

@@ -11,6 +11,7 @@ from comparisons.records import Paired
 from comparisons.text import apart
 
 type Verdict = Literal["pass", "fail", "inconclusive"]
+type Kind = Literal["mean", "sd", "shape", "correlation", "combination"]
 
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "inconclusive": 3}
 
@@ -77,11 +78,12 @@ class RawMoments:
 class Finding:
     """One thing that differs, in the user's names and units."""
 
-    kind: Literal["mean", "sd", "shape", "correlation", "combination"]
+    kind: Kind
     what: str  # such as "the mean of slope"
     sampled: float
     exact: float
     subject: str = ""  # the variables that it is about
+    derived: int = 0  # if it is no parameter: how many such values differ
 
     @property
     def direction(self) -> str:
@@ -89,7 +91,7 @@ class Finding:
             if self.sampled * self.exact < 0 and min(abs(self.sampled), abs(self.exact)) > 0.1:
                 return "of the wrong sign"
             return "too strong" if abs(self.sampled) > abs(self.exact) else "too weak"
-        is_size = self.kind == "shape" or self.what.startswith("the sd")
+        is_size = self.kind in ("sd", "shape") or self.what.startswith("the sd")
         words = ("too small", "too large") if is_size else ("too low", "too high")
         return words[self.sampled > self.exact]
 
@@ -103,9 +105,10 @@ class Finding:
 
     def sentence(self) -> str:
         sampled, exact = self.values
+        others = f" In all, {self.derived:,} predictions differ." * (self.derived > 1)
         return (
             f"T{self.what[1:]} is {self.direction}: {sampled} in the draws, where the exact value "
-            f"is {exact}."
+            f"is {exact}.{others}"
         )
 
 
@@ -128,14 +131,14 @@ class Diagnosis:
     """The usual mistakes, tried against draws that failed."""
 
     explains: tuple[Mistake, ...]
-    hidden: tuple[Mistake, ...]  # these data could not reveal them
+    hidden: tuple[Mistake, ...]  # too slight to show in these draws
     untried: tuple[Mistake, ...]  # they have no exact answer here
 
     def sentences(self) -> list[str]:
         said = [f"Likely mistake: {mistake.description}." for mistake in self.explains]
         said = said or ["None of the usual mistakes explains these draws."]
         for lead, mistakes in (
-            ("These data could not reveal", self.hidden),
+            ("Too slight to show in these draws", self.hidden),
             ("Not tried, for want of an exact answer", self.untried),
         ):
             if mistakes:
@@ -198,10 +201,13 @@ class Comparison:
     @property
     def notes(self) -> list[str]:
         """The reasons, the likely mistake and what went unchecked, in sentences."""
-        unchecked = ", ".join(map(self.label, self.unchecked))
-        left = [f"Not checked: {unchecked}."] if unchecked else []
         mistakes = self.diagnosis.sentences() if self.diagnosis else []
-        return [*self.reasons, *mistakes, *self.remarks, *left]
+        return [*self.reasons, *mistakes, *self.remarks, *filter(None, [self.unchecked_note])]
+
+    @property
+    def unchecked_note(self) -> str:
+        left = ", ".join(map(self.label, self.unchecked))
+        return left and f"Not checked: {left}."
 
     @property
     def opening(self) -> list[str]:

@@ -62,6 +62,12 @@ class Quantity:
             return float(low if below < above else high)
         return None
 
+    @property
+    def is_bulk_in_place(self) -> bool:
+        """Whether all but a few draws lie where the exact distribution has its mass."""
+        low, high = np.quantile(self.draws, [0.02, 0.98])
+        return bool(min(self.exact.cdf(low), 1 - self.exact.cdf(np.nextafter(high, low))) > 1e-4)
+
     def scores(self) -> Array:
         draws, exact = self.draws, self.exact
         if self.is_gaussian:

@@ -20,6 +20,7 @@ from comparisons.judge.scores import Quantity
 
 # The nominal chance that a correct run fails. The promise is 1%; docs/verdict.md measures it.
 FALSE_ALARM = 0.002
+_SHORT = 50  # draws in a chain
 _SPARE = 1.5  # the draws that are advised allow for the scatter of the ESS
 
 
@@ -45,7 +46,8 @@ def judge(name: str, case: Case, tolerance: float, false_alarm: float = FALSE_AL
     derived: dict[str, np.ndarray] = {}
     impossible = list(case.impossible)
     measured: list[Measurement] = []
-    moments, outliers, defects = [], [], []
+    moments, defects = [], []
+    outliers: dict[str, bool] = {}  # for each sentence, whether the other draws are in place
     for quantity in case.quantities():
         theirs = case.names.get(quantity.name, quantity.name)
         finite = bool(np.isfinite(quantity.draws).all())
@@ -61,10 +63,11 @@ def judge(name: str, case: Case, tolerance: float, false_alarm: float = FALSE_AL
         if finite and quantity.draws.shape[1] >= diagnostics.MIN_DRAWS:
             measured += map(measuring, series.of_quantity(quantity))
             if (value := quantity.outlier()) is not None:
-                outliers.append(
+                sentence = (
                     f"{theirs} has a draw, {value:.4g}, far outside its exact distribution. "
                     "Was an initial value or some warm-up kept?"
                 )
+                outliers[sentence] = quantity.is_bulk_in_place
             with np.errstate(over="ignore", invalid="ignore"):
                 moments.append(raw_moments(quantity, case.independent))
     if not parameters and not derived:
@@ -76,7 +79,8 @@ def judge(name: str, case: Case, tolerance: float, false_alarm: float = FALSE_AL
     checks = tuple(one.check(level) for one in measured)
     far_off = any(c.differs and m.is_far_off(level) for c, m in zip(checks, measured, strict=True))
     chains = parameters or derived
-    wanted = _draws_needed(measured, level, tolerance, case, next(iter(chains.values())).shape)
+    shape = next(iter(chains.values())).shape
+    wanted = _draws_needed(measured, level, tolerance, case.reference_error, shape)
     health = diagnostics.assess(
         chains, case.diverging, independent=case.independent, names=case.names, wanted=wanted
     ).with_first([*filter(None, defects), *case.doubts])
@@ -98,25 +102,28 @@ def _draws_needed(
     measured: Sequence[Measurement],
     level: float,
     tolerance: float,
-    case: Case,
+    reference_error: float,
     shape: tuple[int, ...],
 ) -> float:
     """In each chain, for a resolution within the tolerance. Long chains have normal bounds."""
-    chains, draws = shape
-    growth = []
-    for one in measured:
+    (chains, draws), growth = shape, [1.0]
+    is_wrong = any(one.check(level).differs for one in measured)
+    for one in (one for one in measured if not one.is_guard and math.isfinite(one.mcse)):
         allowed = (tolerance / scipy.special.ndtri(level / one.stands_for / 2)) ** 2
-        if not one.is_guard and math.isfinite(one.mcse) and allowed > case.reference_error**2:
-            floor = case.reference_error**2
-            growth.append((one.mcse**2 - floor) / (allowed - floor))
-    guess = 3 * (4.5 / tolerance) ** 2 / chains  # as if three draws were worth one
-    return _SPARE * (max(1.0, *growth) * draws if growth else guess)
+        # Wrong draws inflate their own MCSE, so go by that of right ones with the same ESS.
+        variance = 1 / one.ess if is_wrong else one.mcse**2 - reference_error**2
+        if allowed > reference_error**2:
+            growth.append(variance / (allowed - reference_error**2))
+    needed = _SPARE * max(growth) * draws
+    if draws < _SHORT:  # such chains cannot show how slow they are; assume at least 8 draws to 1
+        return max(2 * needed, 8 * (4.5 / tolerance) ** 2 / chains)
+    return needed
 
 
 def _decide(
     found: Comparison,
     impossible: list[str],
-    outliers: list[str],
+    outliers: dict[str, bool],
     far_off: bool,
     reference_error: float,
     wanted: float,
@@ -126,7 +133,7 @@ def _decide(
 
     health, differing = found.health, found.differing
     warnings = [*_few(list(health.problems)), *filter(None, [health.divergence_note])]
-    cause = health.cause
+    cause, stray = health.cause, next(filter(outliers.get, outliers), None)
     if impossible:
         return decided("fail", [*_few(impossible), *warnings], impossible[0])
     if not reference_error < 1:
@@ -147,12 +154,15 @@ def _decide(
             f"a bound of {first.critical:.1f}."
         )
         if far_off or not health.problems:
-            return decided("fail", [disagreement, *warnings], None)
+            return decided("fail", [disagreement, *warnings], stray)
         unproven = f"{disagreement} With these chains that is not proof."
-        return decided("inconclusive", [*warnings, unproven], cause)
+        return decided("inconclusive", [*warnings, unproven], stray or cause)
     if outliers:
         verdict: Verdict = "inconclusive" if health.problems else "fail"
-        return decided(verdict, [*warnings, *_few(outliers)], outliers[0])
+        reasons = [*warnings, *_few(list(outliers))]
+        return decided(
+            verdict, reasons, stray or (cause if health.problems else next(iter(outliers)))
+        )
     if not health.problems and not lost:
         warnings += _too_coarse(found, reference_error, wanted)
     if warnings:

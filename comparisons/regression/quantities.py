@@ -39,9 +39,10 @@ def case_of(sample: Sample, exact: Posterior) -> Case:
 def _names(sample: Sample, exact: Posterior) -> dict[str, str]:
     """The user's words for what is checked. A scale is checked as an sd, however held."""
     names = series.axis_names("u", len(exact.model.names), "the weights") | _IN_WORDS
-    for which in sample.sds:
-        on, name = scale_in_draws(which, exact.model.hyperpriors[which], sample.aliases)
-        names[f"{which}_sd"] = name if on == "sd" else f"{name} (as an sd)"
+    for which, scale in exact.model.hyperpriors.items():
+        on, name = scale_in_draws(which, scale, sample.aliases)
+        is_converted = on != "sd" and which in sample.sds
+        names[f"{which}_sd"] = name + " (as an sd)" * is_converted
     return {ours: name for ours, name in (names | sample.aliases).items() if ours != name}
 
 

@@ -134,6 +134,7 @@ def select(
     var = _named_columns(draws, model, var) | var
     columns = _weights(draws, model, var, needed)
     aliases, sds = _weight_aliases(draws, model, var), {}
+    aliases |= {n: var[n] for w in model.hyperpriors for on in POWERS if (n := f"{w}_{on}") in var}
     for which in model.hyperpriors:
         if wanted(*(f"{which}_{on}" for on in POWERS)):
             on, name = _scale_name(draws, model, var, which)

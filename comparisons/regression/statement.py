@@ -48,7 +48,8 @@ def scale_in_draws(which: str, scale: Hyperprior, aliases: Mapping[str, str]) ->
 def _term(weight: str, column: str) -> str:
     if column == "Intercept":
         return weight
-    return f"{weight} × {'column ' * (column == weight or column.isdecimal())}{column}"
+    is_unclear = column == weight or column.isdecimal()
+    return f"{weight} × {f'data[{column!r}]' if is_unclear else column}"
 
 
 def _argument(model: Model, which: str, aliases: Mapping[str, str]) -> str:

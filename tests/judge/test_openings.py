@@ -70,7 +70,7 @@ def test_a_wrong_mean():
         [wrong.mean((0, 1)) @ [1, 5], MEAN @ [1, 5]], 0.005
     )
     assert right == (
-        "What is right: the mean and sd of a; the sd of gradient; "
+        "What is right, within sampling error: the mean and sd of a; the sd of gradient; "
         "the correlation of a and gradient."
     )
     assert step.startswith("Next:")
@@ -102,11 +102,11 @@ def test_a_wrong_correlation(factor, direction):
     assert found.startswith(f"The correlation of a with gradient is {direction}")
     values = np.corrcoef(wrong.reshape(-1, 2).T)[0, 1], COV[0, 1] / np.sqrt(np.diag(COV).prod())
     assert numbers(found) == pytest.approx(values, abs=0.005)
-    assert right == "What is right: the means and sds of a and gradient."
+    assert right == "What is right, within sampling error: the means and sds of a and gradient."
 
 
 @pytest.mark.parametrize(
-    ("correlation", "draws"), [(0, 4), (0, 30), (0, 80), (0.6, 150), (0.95, 500)]
+    ("correlation", "draws"), [(0, 4), (0, 30), (0.7, 10), (0, 80), (0.6, 150), (0.95, 500)]
 )
 def test_too_few_draws_are_told_a_number_that_is_enough(correlation, draws):
     passes = 0
@@ -153,14 +153,55 @@ def test_a_fault_that_no_pair_shows_is_put_as_a_combination():
     assert "correlation" not in " ".join(result.opening)
 
 
-def test_without_moments_a_share_is_given_and_no_mean_is_called_right():
+def test_without_moments_a_width_is_given_and_no_mean_is_called_right():
     wrong = 2 * np.random.default_rng(0).standard_cauchy((4, 1000))
     said = opening(comparisons.check({"x": wrong}, {"x": stats.cauchy()}), "fail")
-    cut, sampled, exact = numbers(said[0])
-    assert [sampled, exact] == pytest.approx(
-        [(wrong <= cut).mean(), stats.cauchy.cdf(cut)], abs=0.005
-    )
+    widths = np.ptp(np.quantile(wrong, [0.16, 0.84])), np.ptp(stats.cauchy.interval(0.68))
+    assert "too large" in said[0]
+    assert numbers(said[0]) == pytest.approx([68, *widths], 0.005)
     assert "What is right" not in " ".join(said)
+
+
+@pytest.mark.parametrize(
+    ("shift", "factor", "said"),
+    [(0, 3.2, "width of the central 68% of p is too large"), (0.3, 3, "median of p is too high")],
+)
+def test_moments_that_lie_beyond_the_draws_are_not_spoken_of(shift, factor, said):
+    wrong = np.exp(shift + factor * np.random.default_rng(1).normal(size=(4, 4000)))
+    text = " ".join(opening(comparisons.check({"p": wrong}, {"p": stats.lognorm(3)}), "fail"))
+    assert said in text
+    assert not re.search("(mean|sd) of p", text)
+
+
+def test_right_moments_with_a_wrong_shape_are_put_as_a_share():
+    wrong = np.random.default_rng(0).uniform(-(3**0.5), 3**0.5, (4, 1000))
+    cut, *shares = numbers(comparisons.check({"x": wrong}, {"x": stats.norm()}).opening[0])
+    assert shares == pytest.approx([(wrong <= cut).mean(), stats.norm.cdf(cut)], abs=0.001)
+
+
+def test_a_stray_draw_leads_but_a_stray_chain_is_not_called_one():
+    wrong = RIGHT + np.array([0, 1.2])
+    wrong[0, 0, 0] = 1000
+    assert opening(checked(wrong), "fail")[0].startswith("a has a draw, 1000, far outside")
+    wrong = RIGHT + np.multiply.outer([0, 0, 0, 1.2], [1, 0])[:, None]
+    assert opening(checked(wrong), "inconclusive")[0].startswith("The chains disagree about a")
+
+
+def test_advice_on_draws_does_not_grow_with_the_bias():
+    result = checked(RIGHT[:, :30] + np.array([0, 100]))
+    assert "cannot tell" not in " ".join(opening(result, "fail"))
+    assert max(numbers(result.health.cause)) < 5000
+
+
+def test_wrong_predictions_of_right_weights_point_at_the_predictions():
+    new = RIGHT @ MODEL.rows.design.T + np.random.default_rng(1).normal(0, 0.5, (4, 1000, 30))
+    draws = {f"y_new[{i + 1}]": new[..., i] + (i == 6) for i in range(30)}
+    run = comparisons.examine({"weights": RIGHT, **draws}, MODEL, var={"prediction": "y_new"})
+    found, predicted, _, step = run.opening
+    assert found.startswith("The mean of y_new[7] is too high")
+    assert "at y_new[7] their mean" in predicted
+    assert "the code that predicts" in step
+    assert re.search(r"\n +y_new\[7\] +\d", repr(run))
 
 
 def test_elements_keep_their_files_numbers_and_labels():
@@ -242,6 +283,18 @@ def test_a_wrong_sd_is_never_called_right_because_a_shift_hid_it_from_its_check(
     for factor in (1.2, 1.3, 1.5, 2):
         result = comparisons.check(draws | {"beta": factor * draws["beta"]}, model, var=var)
         assert not any("sd" in part and "beta" in part for part in result.explanation.right)
+
+
+def test_a_wrong_noise_scale_shows_in_the_predictive_variance(with_scales):
+    draws, model, var = with_scales
+    run = comparisons.examine(draws | {"sigma": draws["sigma"] / 3}, model, var=var)
+    assert re.search("do not match: at point . their variance", " ".join(run.opening))
+
+
+def test_a_pass_of_a_part_says_what_was_left_out(with_scales):
+    draws, model, var = with_scales
+    said = opening(comparisons.check(draws, model, var=var, only=["weights"]), "pass")
+    assert said[1].startswith("Not checked: tau, sigma")
 
 
 def test_the_gap_follows_the_pass_and_is_no_verdict(with_scales):
