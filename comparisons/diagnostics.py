@@ -174,8 +174,8 @@ def _disagreement(row: Diagnostics, name: str, values: Array) -> str:
     low, high = apart(each.min(), each.max())
     return (
         f"The {'chains' if len(values) > 1 else 'two halves of the chain'} disagree about {name}: "
-        f"their {kind} run from {low} to {high} (R-hat {row.rhat:.3f}, where up to "
-        f"{row.rhat_limit:.3f} is healthy). Tune for longer, and look for a second mode."
+        f"their {kind} run from {low} to {high}. So {name} has R-hat {row.rhat:.3f}, where up "
+        f"to {row.rhat_limit:.3f} is healthy. Tune for longer, and look for a second mode."
     )
 
 

@@ -64,7 +64,7 @@ def test_centered_eight_does_not_pass(reference):
     exact = fit(posteriordb(reference, EIGHT_SCHOOLS)[0])
     result = check(az.load_arviz_data("centered_eight"), exact, **SCHOOLS)
     assert result.verdict != "pass"
-    assert "weight_sd is small, as in a funnel" in repr(result)
+    assert "tau is small, as in a funnel" in result.opening[0]
 
 
 def test_cmdstan_files(reference):
