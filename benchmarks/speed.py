@@ -26,7 +26,7 @@ from benchmarks.timing import allocated, best, duration, process, rows
 from benchmarks.trials import DEFAULTS
 from blrcheck import cli
 from comparisons import sine
-from comparisons.regression import calibration
+from comparisons.calibration import simulating as calibration
 
 type Rows = Iterator[list[str]]
 

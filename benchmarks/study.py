@@ -15,7 +15,8 @@ import pymc_models
 from analytic import Model
 from benchmarks import trials
 from benchmarks.pages import publish
-from comparisons import parallel, sine
+from comparisons import sine
+from comparisons.calibration import parallel
 
 type Rows = Iterator[list[str]]
 

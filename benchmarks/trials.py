@@ -15,14 +15,14 @@ import pymc_models
 from analytic import DefaultPrior, Gamma, Model, Posterior, fit
 from analytic.spec.arrays import Array
 from comparisons import sine
+from comparisons.draws.reader import Draws
 from comparisons.judge.results import worst
 from comparisons.judge.verdict import FALSE_ALARM, judge
-from comparisons.reading.draws import Draws
 from comparisons.regression import quantities
 from comparisons.regression.budget import Budget
-from comparisons.regression.runner import SAMPLED_TOLERANCE, run_tests
+from comparisons.regression.comparing import SAMPLED_TOLERANCE, run_tests
 from comparisons.regression.selection import select
-from pymc_models.sampling import Settings
+from pymc_models.running.sampling import Settings
 
 DEFAULTS = {"weight_sd": DefaultPrior(), "noise_sd": DefaultPrior()}
 FIXED = {"weight_sd": 0.6, "noise_sd": 0.3}

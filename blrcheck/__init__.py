@@ -1,4 +1,7 @@
-"""The application: formulas, run folders and reports. Names load on first use."""
+"""The application. Names load on first use.
+
+Start with `cli`. It makes a model from `formulas`, and puts the run and its `report` in `storage`.
+"""
 
 import lazy_loader
 

@@ -1,6 +1,6 @@
-from .io.formulas import Regression, from_formula
-from .io.run_folder import read_run
+from .formulas.regression import Regression, from_formula
 from .report.catalogue import FIGURES, figure
 from .report.writing import write_report
+from .storage.run_folder import read_run
 
 __all__ = ["FIGURES", "Regression", "figure", "from_formula", "read_run", "write_report"]

@@ -1,9 +1,8 @@
+from .calibration.simulating import calibrate
 from .checking import assert_matches, check
 from .examining import diagnose, examine
-from .judge.results import Comparison
-from .regression.calibration import calibrate
-from .regression.runner import compare
-from .run import Run
+from .regression.comparing import compare
+from .run.results import Comparison, Run
 
 __all__ = [
     "Comparison",

@@ -7,15 +7,16 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from analytic import InputError, Model, Posterior
-from analytic.posterior import as_posterior
+from analytic.results.posterior import as_posterior
 from analytic.spec.arrays import as_count
-from comparisons.judge import distributions, findings
-from comparisons.judge.references import reference_of
-from comparisons.judge.results import Comparison
-from comparisons.judge.verdict import FALSE_ALARM, judge
-from comparisons.reading.draws import Draws
-from comparisons.regression import mistakes, plug_in, quantities, statement, variables
-from comparisons.regression.selection import Sample, open_draws, select
+from comparisons.distributions import cases
+from comparisons.distributions.laws import law_of
+from comparisons.draws.reader import Draws
+from comparisons.judge import findings
+from comparisons.judge.verdict import judge
+from comparisons.regression.judging import check_sample
+from comparisons.regression.selection import open_draws, select
+from comparisons.run.results import Comparison
 
 BROUGHT_TOLERANCE = 0.2
 
@@ -60,16 +61,16 @@ def check(
         raise InputError("at, var and only are for regressions. Use the draws' names as the keys.")
     if not exact:
         raise InputError("There is nothing to check: no exact distribution was given.")
-    references = {str(name): reference_of(name, one) for name, one in exact.items()}
-    shapes = {name: reference.shape for name, reference in references.items()}
+    laws = {str(name): law_of(name, one) for name, one in exact.items()}
+    shapes = {name: law.shape for name, law in laws.items()}
     found = Draws(draws, shapes, independent=independent)
-    case, theirs = distributions.case_of(found, references, seed)
-    result = judge("draws", case, tolerance)
+    case, theirs = cases.case_of(found, laws, seed)
+    result = Comparison(**vars(judge("draws", case, tolerance)))
     if result.differing:
         result = dataclasses.replace(result, explanation=findings.explain(result, theirs))
-    unchecked = [name for name in found.names if name not in references]
-    unchecked += [*distributions.unchecked(references), *found.unchecked]
-    assumed = tuple(f"{name} ~ {reference.description}" for name, reference in references.items())
+    unchecked = [name for name in found.names if name not in laws]
+    unchecked += [*cases.unchecked(laws), *found.unchecked]
+    assumed = tuple(f"{name} ~ {law.description}" for name, law in laws.items())
     return dataclasses.replace(
         result, unchecked=tuple(unchecked), remarks=found.remarks, assumed=assumed
     )
@@ -91,27 +92,12 @@ def as_exact(given: object, taker: str) -> Posterior:
 def assert_matches(
     draws: Any, exact: Posterior | Model | Mapping[str, Any], **options: Any
 ) -> Comparison:
-    """`check` for a test suite: anything but a pass raises, and says what differs."""
+    """`check` for a test suite, with the same arguments. It returns the result if it passes.
+
+    Anything else raises an `AssertionError`, whose message says what differs and what to do.
+    """
     __tracebackhide__ = True
     result = check(draws, exact, **options)
     if result.verdict != "pass":
         raise AssertionError(repr(result))
     return result
-
-
-def check_sample(
-    sample: Sample, exact: Posterior, tolerance: float, false_alarm: float = FALSE_ALARM
-) -> Comparison:
-    name = "hyperprior" if exact.model.hyperpriors else "fixed"
-    result = judge(name, quantities.case_of(sample, exact), tolerance, false_alarm)
-    if result.differing and sample.is_usable():
-        explanation = findings.explain(result, variables.of(sample, exact))
-        diagnosis = mistakes.diagnose(sample, exact, result) if result.verdict == "fail" else None
-        result = dataclasses.replace(result, explanation=explanation, diagnosis=diagnosis)
-    return dataclasses.replace(
-        result,
-        unchecked=sample.unchecked,
-        remarks=sample.remarks,
-        assumed=tuple(statement.lines(exact.model, sample.aliases)),
-        predictions=plug_in.pair(exact, sample),
-    )

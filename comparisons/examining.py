@@ -11,13 +11,15 @@ from numpy.typing import ArrayLike
 from analytic import InputError, Model, Posterior
 from analytic.spec.arrays import Array, as_count
 from analytic.spec.errors import listed
-from comparisons import diagnostics
-from comparisons.checking import BROUGHT_TOLERANCE, as_exact, check_sample
-from comparisons.reading.draws import Draws
-from comparisons.reading.names import split_name
-from comparisons.regression import assembly, plug_in
+from comparisons.checking import BROUGHT_TOLERANCE, as_exact
+from comparisons.draws.names import split_name
+from comparisons.draws.reader import Draws
+from comparisons.judge import diagnostics
+from comparisons.regression import plug_in, run_builder
+from comparisons.regression.judging import check_sample
 from comparisons.regression.selection import open_draws, select
-from comparisons.run import Provenance, Run
+from comparisons.run.results import Run
+from comparisons.run.values import Provenance
 
 
 def examine(
@@ -41,18 +43,21 @@ def examine(
     found = open_draws(draws, model, at=at, var=var, only=only, independent=independent)
     sample = select(found, model, at=at, at_row_sd=at_row_sd, var=var, only=only)
     if sample.at is None and model.has_rows:
-        some = assembly.some_rows(model)
+        some = run_builder.some_rows(model)
         sample = select(found, model, at=some.design, at_row_sd=some.row_sd, var=var, only=only)
     result, estimated = check_sample(sample, exact, tolerance), None
     # The draws can be judged even if nothing can be estimated.
     with contextlib.suppress(InputError):
         estimated = plug_in.estimate(model)
-    tested = assembly.Tested(exact, result, sample.to_tree(model, found.statistics()), sample)
-    return assembly.assemble("check", estimated, [tested], Provenance.now(seed, None), [])
+    tested = run_builder.Tested(exact, result, sample.to_tree(model, found.statistics()), sample)
+    return run_builder.assemble("check", estimated, [tested], Provenance.now(seed, None), [])
 
 
 def diagnose(draws: Any) -> Run:
-    """The sampler's diagnostics for draws of any model. They claim no agreement with anything."""
+    """ArviZ's diagnostics for the draws of any model, in any form that `check` takes.
+
+    It returns a `Run` with `.health` and no verdict: with no exact answer, it claims no agreement.
+    """
     found = Draws(draws)
     scalars = found.scalars()
     if not scalars:

@@ -2,7 +2,8 @@
 
 import math
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -89,3 +90,16 @@ def side_by_side(tables: Sequence[Table]) -> list[str]:
 def wrapped(paragraphs: Iterable[str], first: str = "- ", rest: str = "  ") -> list[str]:
     wrapper = textwrap.TextWrapper(WIDTH, first, rest, break_on_hyphens=False)
     return [line for paragraph in paragraphs for line in wrapper.wrap(paragraph)]
+
+
+def prior_lines(scales: Mapping[str, str], own: Mapping[str, str]) -> list[str]:
+    """A model's scales, and then its columns' own priors."""
+    by_prior = defaultdict(list)
+    for name, prior in own.items():
+        by_prior[prior].append(name)
+    columns = [
+        f"{', '.join(names[:4])}{f' and {len(names) - 4} more' if names[4:] else ''} ~ {prior}"
+        for prior, names in by_prior.items()
+    ]
+    rest = [f"and {len(columns) - 4} more own priors"] if columns[4:] else []
+    return [*(f"{which} {scale}" for which, scale in scales.items()), *columns[:4], *rest]

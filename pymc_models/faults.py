@@ -15,8 +15,9 @@ from analytic.spec.model import Model, as_model
 from analytic.spec.priors import Gamma
 from analytic.spec.rows import Rows
 from analytic.spec.scales import Fixed, Hyperprior
-from pymc_models import forms, sampling
-from pymc_models.program import Amendment, double_precision
+from pymc_models.forms import building
+from pymc_models.running import sampling
+from pymc_models.running.program import Amendment, double_precision
 
 __all__ = ["NAMES", "sample"]
 
@@ -44,7 +45,7 @@ def _rate_as_scale(model: Model) -> Model:
 def _reverse_columns(model: Model) -> Model:
     rows = model.rows
     reversed_rows = Rows(rows.design[:, ::-1], rows.targets, rows.row_sd)
-    return model.frozen().with_rows(reversed_rows).with_priors(model.priors[::-1])
+    return model.frozen().with_rows(reversed_rows).with_priors(model.column_priors[::-1])
 
 
 def _drop_jacobian(model: Model, built: pm.Model) -> None:
@@ -103,7 +104,7 @@ def _advi(
     seed: int,
     how: sampling.Settings,
 ) -> xr.DataTree:
-    built = forms.build(model)
+    built = building.build(model)
     fitted = pm.fit(
         20_000, method="advi", model=built, random_seed=seed, progressbar=how.shows_progress,
         obj_optimizer=pm.adam(learning_rate=0.003),

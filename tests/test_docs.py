@@ -77,3 +77,12 @@ def test_the_demo_passes_and_prints_what_the_readme_shows(cli):
     assert np.allclose(fixed["sampled_var"], fixed["s2"], rtol=0.05)
     assert np.allclose(fixed["sampled_mean"], fixed["m"], atol=0.01)
     assert Path("out/demo/report.html").stat().st_size < 5e6
+
+
+def test_the_files_that_the_architecture_names_exist():
+    named = re.findall(
+        r"`([\w/]+\.(?:py|html|txt))`", (ROOT / "docs/architecture.md").read_text("utf-8")
+    )
+    folders = ("analytic", "pymc_models", "comparisons", "blrcheck", "tests")
+    files = [path for folder in folders for path in (ROOT / folder).rglob("*.*")]
+    assert [name for name in named if not any(path.match(name) for path in files)] == []

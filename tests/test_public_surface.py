@@ -13,9 +13,9 @@ import analytic
 import blrcheck
 import comparisons
 import pymc_models
-from analytic.evidence import Maximum
-from analytic.iteration import Step
-from analytic.ranking import Standing
+from analytic.estimation.em import Step
+from analytic.estimation.maxima import Maximum
+from analytic.results.ranking import Standing
 from blrcheck.cli.commands import blrcheck as commands
 from comparisons.judge.results import Check, Diagnosis
 
@@ -52,7 +52,8 @@ def described(name, value):
 
 
 def surface():
-    for module in (analytic, pymc_models, pymc_models.faults, comparisons, blrcheck):
+    modules = analytic, analytic.closed_form, pymc_models, pymc_models.faults, comparisons, blrcheck
+    for module in modules:
         for name in sorted(module.__all__):
             yield from described(f"{module.__name__}.{name}", getattr(module, name))
     for record in (Maximum, Step, Standing, Check, Diagnosis):

@@ -35,7 +35,7 @@ class LocalBasis:
 
 
 def polynomial(degree: int) -> PolynomialBasis:
-    """The raw powers x, x², …, x^degree, as a function from inputs to a design."""
+    """The powers x, x², …, x^degree (PRML 1.1), as a function from N inputs to N × degree."""
     return PolynomialBasis(_size(degree, "The polynomial's degree"))
 
 
@@ -49,7 +49,10 @@ def gaussian(x: ArrayLike, count: int, width: float | None = None) -> LocalBasis
 
 
 def sigmoid(x: ArrayLike, count: int, width: float | None = None) -> LocalBasis:
-    """Logistic steps in (x − centre) / width (PRML 3.5), placed as `gaussian` places its bumps."""
+    """Logistic steps in (x − centre) / width (PRML 3.5), as a function from inputs to a design.
+
+    That takes N inputs, and gives N × count. The steps are placed as `gaussian` places its bumps.
+    """
     return _spanning("sigmoid", x, count, width)
 
 

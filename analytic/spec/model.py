@@ -1,4 +1,4 @@
-"""A Bayesian linear regression: its rows, its columns' priors and its two scales."""
+"""A Bayesian linear regression: its rows, its prior blocks and its named hyperparameters."""
 
 import copy
 import dataclasses
@@ -20,6 +20,7 @@ from analytic.spec.arrays import (
     copied_if_small,
     require_finite,
 )
+from analytic.spec.blocks import NOISE, WEIGHT, Block, BlockPrior, Scaled, gathered
 from analytic.spec.errors import InputError, listed, suggest
 from analytic.spec.labels import column_order, labels_of, positions, require_upright
 from analytic.spec.limits import SMALLEST
@@ -34,8 +35,6 @@ from analytic.spec.scales import (
     as_scale,
     instance_of,
 )
-
-type ColumnPrior = Normal | Flat | None  # None is the shared Normal(0, weight sd)
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -61,7 +60,7 @@ class Model:
 
     summary: RowSummary
     names: tuple[str, ...]
-    priors: tuple[ColumnPrior, ...]
+    blocks: tuple[Block, ...]
     _rows: Rows | None
     _scales: Mapping[str, Scale | DefaultPrior]
 
@@ -83,18 +82,17 @@ class Model:
         rows = Rows.of(design, targets, row_sd)
         rows = dataclasses.replace(rows, design=copied_if_small(rows.design))
         scales = {
-            "weight": as_scale(
-                "weight", sd=weight_sd, variance=weight_variance, precision=weight_precision
+            WEIGHT: as_scale(
+                WEIGHT, sd=weight_sd, variance=weight_variance, precision=weight_precision
             ),
-            "noise": as_scale(
-                "noise", sd=noise_sd, variance=noise_variance, precision=noise_precision
-            ),
+            NOISE: as_scale(NOISE, sd=noise_sd, variance=noise_variance, precision=noise_precision),
         }
         given = getattr(design, "columns", rows.labels) if names is None else names
         columns = _column_names(given, rows.design.shape[1])
         _require_no_conflict(columns, rows.labels)
-        column_priors = _column_priors(priors, columns)
-        if None not in column_priors and not isinstance(scales["weight"], Estimate | DefaultPrior):
+        blocks = _blocks(priors, columns)
+        is_shared = any(isinstance(block.prior, Scaled) for block in blocks)
+        if not is_shared and not isinstance(scales[WEIGHT], Estimate | DefaultPrior):
             raise InputError(
                 "Every column has its own prior, so the weight scale would have no effect. "
                 "Leave it out, or let some column share it."
@@ -102,9 +100,7 @@ class Model:
         summary = rows.summarise()
         if 0 < np.abs(summary.factor[:, -1]).max() < SMALLEST:
             raise InputError(f"The targets are all smaller than {SMALLEST:g}. Rescale them.")
-        vars(self).update(
-            summary=summary, names=columns, priors=column_priors, _rows=rows, _scales=scales
-        )
+        vars(self).update(summary=summary, names=columns, blocks=blocks, _rows=rows, _scales=scales)
 
     @classmethod
     def from_chunks(
@@ -154,12 +150,28 @@ class Model:
 
     @property
     def scales(self) -> dict[str, Scale]:
-        """The "noise" scale, after the "weight" scale if any column shares it."""
+        """The hyperparameters by name: each scaled block's, and then the noise's."""
+        stated = {which: self._scales[which] for which in (*self.scaled_columns, NOISE)}
         return {
             which: self._default_prior(which) if isinstance(scale, DefaultPrior) else scale
-            for which, scale in self._scales.items()
-            if which == "noise" or None in self.priors
+            for which, scale in stated.items()
         }
+
+    @property
+    def scaled_columns(self) -> dict[str, Indices]:
+        """The columns of each scaled block, by the name of its hyperparameter."""
+        return {b.prior.scale: b.columns for b in self.blocks if isinstance(b.prior, Scaled)}
+
+    @property
+    def column_priors(self) -> list[BlockPrior]:
+        """The prior of each column's block."""
+        found = {int(j): block.prior for block in self.blocks for j in block.columns}
+        return [found[j] for j in range(len(self.names))]
+
+    @property
+    def priors(self) -> tuple[Normal | Flat | None, ...]:
+        """Each column's own prior, or None if it is in a scaled block."""
+        return tuple(None if isinstance(prior, Scaled) else prior for prior in self.column_priors)
 
     @property
     def hyperpriors(self) -> dict[str, Hyperprior]:
@@ -172,17 +184,28 @@ class Model:
     @property
     def is_proper(self) -> bool:
         """Whether every prior is proper. If not, the evidence is defined only up to a constant."""
-        return Flat() not in self.priors and all(h.is_proper for h in self.hyperpriors.values())
+        is_flat = any(block.prior == Flat() for block in self.blocks)
+        return not is_flat and all(h.is_proper for h in self.hyperpriors.values())
 
     def columns_with(self, kind: type[Normal | Flat] | None) -> Indices:
-        """The positions of the columns with an own prior of this kind, or (None) the shared one."""
-        wanted = type(None) if kind is None else kind
-        return np.array([j for j, p in enumerate(self.priors) if isinstance(p, wanted)], dtype=int)
+        """The positions of the columns with an own prior of this kind or (None) a scaled one."""
+        found = [b.columns for b in self.blocks if isinstance(b.prior, kind or Scaled)]
+        return np.sort(np.concatenate(found)) if found else np.empty(0, dtype=int)
 
     def own_moments(self) -> tuple[Array, Array]:
         """Each column's prior mean and sd where it has its own Normal, and otherwise 0 and 1."""
-        pairs = [(p.mean, p.sd) if isinstance(p, Normal) else (0.0, 1.0) for p in self.priors]
-        mean, sd = np.array(pairs).T
+        mean, sd = np.zeros(len(self.names)), np.ones(len(self.names))
+        for block in self.blocks:
+            if isinstance(block.prior, Normal):
+                mean[block.columns], sd[block.columns] = block.prior.mean, block.prior.sd
+        return mean, sd
+
+    def prior_given(self, sds: Mapping[str, Any]) -> tuple[Array, Array]:
+        """Each column's prior mean and sd, given each scaled block's sd. Flat is infinite."""
+        mean, sd = self.own_moments()
+        sd[self.columns_with(Flat)] = np.inf
+        for name, columns in self.scaled_columns.items():
+            sd[columns] = sds[name]
         return mean, sd
 
     def as_design(self, values: ArrayLike) -> Array:
@@ -216,8 +239,9 @@ class Model:
     def with_scales(self, **scales: Scale | DefaultPrior) -> Self:
         return self._replace(_scales={**self._scales, **scales})
 
-    def with_priors(self, priors: Iterable[ColumnPrior]) -> Self:
-        return self._replace(priors=tuple(priors))
+    def with_priors(self, priors: Iterable[BlockPrior]) -> Self:
+        """The model with this prior for each column. A new `Scaled` name needs `with_scales`."""
+        return self._replace(blocks=gathered(priors))
 
     def with_rows(self, rows: Rows | RowSummary) -> Self:
         """The same priors on other data. A default hyperprior follows the new data."""
@@ -237,13 +261,14 @@ class Model:
     def _default_prior(self, which: str) -> Hyperprior:
         factor = self.summary.factor
         size = float(np.linalg.norm(factor[:, -1]))
-        shared = float(np.linalg.norm(factor[:, self.columns_with(None)]))
-        if size == 0 or (which == "weight" and shared == 0):
+        columns = self.scaled_columns.get(which)
+        shared = self.summary.count**0.5 if columns is None else np.linalg.norm(factor[:, columns])
+        if size == 0 or shared == 0:
             raise InputError(
                 f"The default prior on the {which} sd takes its units from the data, but the "
                 f"{'targets' if size == 0 else 'columns'} are all zero. State the {which} sd."
             )
-        scale = size / self.summary.count**0.5 if which == "noise" else 2.5 * size / shared
+        scale = size / shared if which == NOISE else 2.5 * size / shared
         return Hyperprior(HalfStudentT(4, scale), is_default=True)
 
 
@@ -300,7 +325,7 @@ def column_position(column: str | int, names: Sequence[str]) -> int:
     return names.index(column)
 
 
-def _column_priors(given: object, names: Sequence[str]) -> tuple[ColumnPrior, ...]:
+def _blocks(given: object, names: Sequence[str]) -> tuple[Block, ...]:
     own: dict[int | None, Normal | Flat] = {}
     for column, stated in as_mapping(given, "priors", '{"*": Normal(0, 5)}').items():
         prior = instance_of(stated)
@@ -309,4 +334,5 @@ def _column_priors(given: object, names: Sequence[str]) -> tuple[ColumnPrior, ..
                 f"The prior of column {column!r} must be Normal(mean, sd) or Flat, not {prior}."
             )
         own[None if column == "*" else column_position(column, names)] = prior
-    return tuple(own.get(position, own.get(None)) for position in range(len(names)))
+    rest = own.get(None, Scaled(WEIGHT))
+    return gathered(own.get(position, rest) for position in range(len(names)))

@@ -31,7 +31,10 @@ class _Parameters:
 
 @dataclass(frozen=True)
 class Normal(_Parameters):
-    """A column's own prior, in place of the shared one."""
+    """A column's own prior, Normal(mean, sd), in place of the shared one.
+
+    Pass it to `Model` as `priors={column: Normal(0, 5)}`. The sd is a number, not a hyperparameter.
+    """
 
     mean: float
     sd: float
@@ -67,7 +70,10 @@ class ScalePrior(_Parameters, ABC):
 
 @dataclass(frozen=True)
 class Flat(ScalePrior):
-    """Improper and uniform: over all weights, or over the positive scale that it is put on."""
+    """An improper uniform prior: on a column's weight, or on a positive scale.
+
+    The evidence is then defined only up to a constant.
+    """
 
     is_proper = False
     decay = (1.0, -1.0)
@@ -82,7 +88,10 @@ class Flat(ScalePrior):
 
 @dataclass(frozen=True)
 class Jeffreys(ScalePrior):
-    """Improper, with density ∝ 1 / θ. It is the same prior on an sd, a variance or a precision."""
+    """A hyperprior for a scale θ: density ∝ 1 / θ, which is improper.
+
+    It is the same prior whether θ is an sd, a variance or a precision.
+    """
 
     is_proper = False
     decay = (0.0, 0.0)
@@ -97,7 +106,7 @@ class Jeffreys(ScalePrior):
 
 @dataclass(frozen=True)
 class Uniform(ScalePrior):
-    """Even between `lower`, which may be 0, and `upper`."""
+    """A hyperprior for a scale θ: uniform from `lower`, which may be 0, to `upper`."""
 
     lower: float
     upper: float
@@ -131,7 +140,10 @@ class Uniform(ScalePrior):
 
 @dataclass(frozen=True)
 class InverseGamma(ScalePrior):
-    """Density ∝ θ^(−shape − 1) exp(−scale / θ), so that 1 / θ ~ Gamma(shape, rate = scale)."""
+    """A hyperprior for a scale θ: density ∝ θ^(−shape − 1) exp(−scale / θ).
+
+    Then 1 / θ ~ Gamma(shape, rate = scale). It is the usual prior for a variance.
+    """
 
     shape: float
     scale: float
@@ -154,7 +166,11 @@ class InverseGamma(ScalePrior):
 
 @dataclass(frozen=True)
 class Gamma(ScalePrior):
-    """Density ∝ θ^(shape − 1) exp(−rate θ), with mean shape / rate."""
+    """A hyperprior for a scale θ: density ∝ θ^(shape − 1) exp(−rate θ) (PRML B.26).
+
+    Its mean is shape / rate. θ is whichever it is given for: `noise_precision=Gamma(2, 1)` puts it
+    on the precision, and `noise_sd=Gamma(2, 1)` on the sd. So it is with every hyperprior.
+    """
 
     shape: float
     rate: float
@@ -177,7 +193,7 @@ class Gamma(ScalePrior):
 
 @dataclass(frozen=True)
 class Exponential(ScalePrior):
-    """Density ∝ exp(−rate θ)."""
+    """A hyperprior for a scale θ: density ∝ exp(−rate θ), with mean 1 / rate."""
 
     rate: float
     decay = (1.0, math.inf)
@@ -195,7 +211,7 @@ class Exponential(ScalePrior):
 
 @dataclass(frozen=True)
 class HalfNormal(ScalePrior):
-    """The absolute value of a Normal(0, sd = scale)."""
+    """A hyperprior for a scale θ: the absolute value of a Normal(0, sd = scale)."""
 
     scale: float
     decay = (1.0, math.inf)
@@ -214,7 +230,7 @@ class HalfNormal(ScalePrior):
 
 @dataclass(frozen=True)
 class HalfStudentT(ScalePrior):
-    """The absolute value of scale × a Student-t with df degrees of freedom."""
+    """A hyperprior for a scale θ: |scale × a Student-t with df degrees of freedom|."""
 
     df: float
     scale: float
@@ -238,7 +254,7 @@ class HalfStudentT(ScalePrior):
 
 @dataclass(frozen=True)
 class HalfCauchy(ScalePrior):
-    """A half-Student-t with one degree of freedom."""
+    """A hyperprior for a scale θ: density ∝ 1 / (1 + (θ / scale)²), for θ > 0."""
 
     scale: float
     decay = (1.0, 1.0)
@@ -256,7 +272,7 @@ class HalfCauchy(ScalePrior):
 
 @dataclass(frozen=True)
 class LogNormal(ScalePrior):
-    """log θ ~ Normal(mu, sd = sigma)."""
+    """A hyperprior for a scale θ: log θ ~ Normal(mu, sd = sigma)."""
 
     mu: float
     sigma: float

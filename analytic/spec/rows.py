@@ -103,7 +103,7 @@ class RowSummary:
     def of(
         cls, design: ArrayLike, targets: ArrayLike, row_sd: ArrayLike | None = None
     ) -> "RowSummary":
-        """Summarise one chunk of rows."""
+        """Summarise one chunk: a design (N × M), its targets (N) and any relative noise sds (N)."""
         return Rows.of(design, targets, row_sd).summarise()
 
     @property

@@ -4,12 +4,18 @@ import math
 from dataclasses import dataclass
 
 from analytic.spec.arrays import Array, as_number
+from analytic.spec.blocks import NOISE, WEIGHT
 from analytic.spec.errors import InputError
 from analytic.spec.limits import LARGEST, SMALLEST
 from analytic.spec.priors import Flat, Jeffreys, Normal, ScalePrior
 
 # Each way to state a scale is a power of its sd.
 POWERS = {"sd": 1, "variance": 2, "precision": -2}
+
+
+def symbol(name: str) -> str:
+    """What a sentence calls the precision of the scale of this name."""
+    return {WEIGHT: "α", NOISE: "β"}.get(name, f"the {name} precision")
 
 
 @dataclass(frozen=True)
@@ -22,7 +28,11 @@ class Estimate:
 
 @dataclass(frozen=True)
 class DefaultPrior:
-    """Integrate the scale out, under a half-Student-t on its sd that follows the data's units."""
+    """Integrate the scale out, under a HalfStudentT(4, scale) on its sd.
+
+    The scale follows the data's units: it is ‖t‖ / √N for the noise, and 2.5 ‖t‖ / ‖Φ‖ for the
+    weights, where Φ holds the columns that share the prior.
+    """
 
 
 @dataclass(frozen=True)
@@ -88,7 +98,7 @@ def instance_of(given: object) -> object:
 
 
 def as_scale(which: str, **ways: ScaleArgument) -> Scale | DefaultPrior:
-    """Read the `sd`, `variance` and `precision` that may state the "weight" or "noise" scale."""
+    """Read the `sd`, `variance` and `precision` that may state the scale of this name."""
     stated = [on for on, value in ways.items() if value is not None] or ["sd"]
     if len(stated) > 1:
         raise InputError(f"Give the {which} {stated[0]} or the {which} {stated[1]}, not both.")

@@ -28,7 +28,7 @@ def blrcheck() -> None:
 def demo(out: Path | None, as_json: bool, **budget: Any) -> int:
     """Run compare on a noisy sine, with a Gaussian basis."""
     from blrcheck.cli.output import Output, compared
-    from blrcheck.io.formulas import from_formula
+    from blrcheck.formulas.regression import from_formula
     from comparisons import sine
 
     output = Output(out or Path("out", "demo"), as_json)
@@ -116,7 +116,7 @@ def check(
     """
     from blrcheck.cli.output import Output, default_folder
     from blrcheck.cli.problem import Problem, parse_aliases
-    from comparisons.reading.draw_files import read_draws
+    from comparisons.draws.files import read_draws
 
     problem, aliases = Problem.taken_from(given), parse_aliases(var)
     output = Output(out or default_folder(draws[0]), as_json, draws)
@@ -147,7 +147,7 @@ def calibrate(
     """
     from blrcheck.cli.output import Output, default_folder
     from blrcheck.cli.problem import Problem
-    from comparisons import parallel
+    from comparisons.calibration import parallel
 
     problem = Problem.taken_from(given)
     output = Output(out or default_folder(problem.data), as_json)
@@ -170,8 +170,8 @@ def report(paths: tuple[Path, ...], out: Path | None, as_json: bool, **reading: 
     """
     import comparisons
     from blrcheck.cli.output import Output, default_folder, redraw
-    from comparisons.reading.draw_files import is_zarr, read_draws
-    from comparisons.reading.table_files import ReadOptions
+    from comparisons.draws.files import is_zarr, read_draws
+    from comparisons.tables.files import ReadOptions
 
     if len(paths) == 1 and paths[0].is_dir() and not is_zarr(paths[0]):
         redraw(paths[0], out, as_json)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import analytic
 from blrcheck.cli.problem import Problem
-from blrcheck.io import results
-from blrcheck.io.formulas import NewRows, Regression
-from comparisons import summary, text
-from comparisons.reading.tables import Table
+from blrcheck.formulas.regression import NewRows, Regression
+from blrcheck.storage import results
+from comparisons import text
+from comparisons.tables.table import Table
 
 _MOST_WEIGHTS, _MOST_POINTS = 20, 10
 
@@ -53,7 +53,7 @@ def _lines(fit: _Fit) -> Iterator[str]:
     yield f"{fit.formula}: {model.summary.count:,} rows, {len(model.names):,} columns"
     stated = {which: str(scale) for which, scale in model.scales.items()}
     own = {name: str(prior) for name, prior in zip(model.names, model.priors, strict=True) if prior}
-    yield from (f"  {line}" for line in summary.priors(stated, own))
+    yield from (f"  {line}" for line in text.prior_lines(stated, own))
     yield (
         f"Log evidence: {exact.log_evidence:.10g}"
         + f" (quadrature error under {exact.error:.0e})" * bool(exact.error)

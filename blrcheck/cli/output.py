@@ -13,10 +13,10 @@ import click
 
 from analytic.spec.limits import MAX_NUMBERS
 from analytic.spec.model import Model
-from blrcheck.io import results, run_folder
 from blrcheck.report.writing import redraw_report, write_report
+from blrcheck.storage import results, run_folder
 from comparisons.judge.results import EXIT_CODES
-from comparisons.run import Run
+from comparisons.run.results import Run
 
 
 def default_folder(source: Path) -> Path:

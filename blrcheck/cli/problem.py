@@ -9,10 +9,10 @@ from typing import Any, Self
 
 from analytic import InputError
 from analytic.spec.scales import POWERS
-from blrcheck.io.formulas import Regression, from_formula
-from blrcheck.io.prior_text import parse_column_priors, parse_scale
-from comparisons.reading.table_files import ReadOptions, read_table
-from comparisons.reading.tables import Table
+from blrcheck.formulas.prior_text import parse_column_priors, parse_scale
+from blrcheck.formulas.regression import Regression, from_formula
+from comparisons.tables.files import ReadOptions, read_table
+from comparisons.tables.table import Table
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from blrcheck.report import subjects
+from blrcheck.report import caveats, lookup
 from blrcheck.report.style import (
     BLACK,
     BLUE,
@@ -16,8 +16,8 @@ from blrcheck.report.style import (
     panels,
     short,
 )
-from comparisons.judge.results import Check, Comparison
-from comparisons.run import Run
+from comparisons.judge.results import Check
+from comparisons.run.results import Comparison, Run
 from comparisons.text import joined
 
 _FAMILIES = ("parameters", "curve", "prediction", "joint")
@@ -34,7 +34,7 @@ def _family(check: Check) -> str:
 def checks(run: Run) -> Drawing:
     tests = [test for test in run.comparisons if any(c.is_computed for c in test.checks)]
     if not tests:
-        raise subjects.absence(run, "There were too few usable draws for any check.")
+        raise lookup.absence(run, "There were too few usable draws for any check.")
     figure, axes = panels(len(tests), columns=1, height=2.1)
     for panel, test in zip(axes, tests, strict=True):
         computed = [check for check in test.checks if check.is_computed]
@@ -77,20 +77,20 @@ def _on_checks(run: Run, tests: list[Comparison]) -> str:
         said.append(f"Errors beyond {_CLIP:g} bounds are drawn at {_CLIP:g}.")
     if run.verdict == "inconclusive":
         said.append("With these draws, that proves nothing either way.")
-    elif not count and subjects.is_failure(run):
+    elif not count and caveats.is_failure(run):
         said.append("The draws failed all the same, for the reason at the top of the page.")
     return " ".join(said)
 
 
 def marginals(run: Run) -> Drawing:
-    margins = subjects.exhibit(run, "margins")
+    margins = lookup.exhibit(run, "margins")
     figure, axes = panels(len(margins), height=1.5)
     gaps = {}
     for panel, margin in zip(axes, margins, strict=True):
         edges = np.array(margin.edges)
         panel.stairs(margin.sampled, edges, fill=True, color=SKY, label="draws")
         panel.plot((edges[1:] + edges[:-1]) / 2, margin.exact, color=BLACK, label="exact")
-        panel.set(title=short(subjects.theirs(run, margin.name)), yticks=[])
+        panel.set(title=short(lookup.theirs(run, margin.name)), yticks=[])
         panel.xaxis.set_major_locator(MaxNLocator(4))
         panel.spines["left"].set_visible(False)
         gaps[margin.name] = np.abs(np.subtract(margin.sampled, margin.exact)) @ np.diff(edges) / 2
@@ -99,22 +99,22 @@ def marginals(run: Run) -> Drawing:
     differing = {check.quantity for check in run.featured.differing} if run.featured else set()
     if run.verdict == "pass":
         advice = "Some always is, by chance."
-    elif not subjects.is_failure(run):
+    elif not caveats.is_failure(run):
         advice = "With these draws, that may or may not be chance."
-    elif off := [subjects.theirs(run, name) for name in gaps if name in differing]:
+    elif off := [lookup.theirs(run, name) for name in gaps if name in differing]:
         advice = f"More than chance explains is misplaced for {joined(off)}."
     else:
         advice = "These draws failed for a reason that no single histogram shows."
     return Drawing(
         figure,
         f"The histogram that fits its exact density least is that of "
-        f"{subjects.theirs(run, worst)}: {gaps[worst]:.1%} of its mass is misplaced. {advice} "
+        f"{lookup.theirs(run, worst)}: {gaps[worst]:.1%} of its mass is misplaced. {advice} "
         "Shown: any free scales, and what checked worst.",
     )
 
 
 def convergence(run: Run) -> Drawing:
-    margins = subjects.exhibit(run, "margins")
+    margins = lookup.exhibit(run, "margins")
     figure, [panel] = panels(1, height=2.7)
     counts = np.array(margins[0].draws)
     for margin in margins:
@@ -136,10 +136,10 @@ def convergence(run: Run) -> Drawing:
     shown = {margin.name for margin in margins}
     differing = run.featured.differing if run.featured else ()
     biased = [c for c in differing if c.statistic == "mean" and c.quantity in shown]
-    if biased and subjects.is_failure(run):
-        name = subjects.theirs(run, biased[0].quantity)
+    if biased and caveats.is_failure(run):
+        name = lookup.theirs(run, biased[0].quantity)
         advice = f"That is bias, most of all in {name}: more draws will not cure it."
-    elif subjects.is_failure(run):
+    elif caveats.is_failure(run):
         advice = "These draws failed for another reason than these means."
     elif run.verdict == "inconclusive":
         advice = "With these draws, neither figure can be relied on."

@@ -15,7 +15,7 @@ from blrcheck.report import (
     scale_figures,
 )
 from blrcheck.report.style import Drawing, NotApplicable, styled
-from comparisons.run import Run
+from comparisons.run.results import Run
 
 _TITLED: dict[Callable[[Run], Drawing], str] = {
     prediction_figures.predictive: "Sampled and exact predictions",

@@ -6,10 +6,10 @@ import arviz_plots
 import numpy as np
 from arviz_base import from_dict
 
-from blrcheck.report import subjects
+from blrcheck.report import caveats, lookup
 from blrcheck.report.style import BLACK, BLUE, GREY, RED, SKY, WIDTH, Drawing, label, legend, panels
-from comparisons.records import LeaveOneOut, Replicates
-from comparisons.run import Run
+from comparisons.run.figure_values import LeaveOneOut, Replicates
+from comparisons.run.results import Run
 
 SENSITIVE = 0.05  # ArviZ's threshold, from Kallioinen and others (2023)
 _PSIS_SLACK = 0.05  # in one row's log density; the rows' errors add in quadrature
@@ -17,8 +17,8 @@ _OPTIONS = {"backend": "matplotlib", "figure_kwargs": {"figsize": (WIDTH, 2.7)}}
 
 
 def _replicates(run: Run, source: str, advice: str) -> Drawing:
-    found: Replicates = subjects.exhibit(run, f"{source}_predictive")
-    shown = subjects.exhibit(run, "shown")
+    found: Replicates = lookup.exhibit(run, f"{source}_predictive")
+    shown = lookup.exhibit(run, "shown")
     observed = np.array(shown.targets[: shown.unselected])
     tree = from_dict(
         {
@@ -40,7 +40,7 @@ def _replicates(run: Run, source: str, advice: str) -> Drawing:
     plotted = arviz_plots.plot_ppc_dist(
         tree, kind="ecdf", num_samples=len(found.examples), visuals=visuals, **_OPTIONS
     )
-    figure = subjects.figure_of(plotted)
+    figure = lookup.figure_of(plotted)
     low, high = np.quantile(found.examples, [0.02, 0.98])
     low, high = min(low, observed.min()), max(high, observed.max())
     figure.axes[0].set(
@@ -52,13 +52,11 @@ def _replicates(run: Run, source: str, advice: str) -> Drawing:
     statistic = max(found.exceedance, key=lambda name: abs(found.exceedance[name] - 0.5))
     chance = found.exceedance[statistic]
     ending = advice if abs(chance - 0.5) > 0.49 else "That is unremarkable."
-    ending = (
-        ending + subjects.exactly(run) if source == "prior" else subjects.distrust(run) or ending
-    )
+    ending = ending + caveats.exactly(run) if source == "prior" else caveats.distrust(run) or ending
     return Drawing(
         figure,
         f"Of the data's mean, sd, minimum and maximum, the {statistic} is the least typical: "
-        f"{chance:.0%} of simulated data sets exceed it. {ending}{subjects.sampled_rows(run)}",
+        f"{chance:.0%} of simulated data sets exceed it. {ending}{lookup.sampled_rows(run)}",
     )
 
 
@@ -73,12 +71,10 @@ def posterior_predictive(run: Run) -> Drawing:
 
 
 def loo_pit(run: Run) -> Drawing:
-    found: LeaveOneOut = subjects.exhibit(run, "leave_one_out")
-    pit = np.array(found.pit[: subjects.exhibit(run, "shown").unselected])
+    found: LeaveOneOut = lookup.exhibit(run, "leave_one_out")
+    pit = np.array(found.pit[: lookup.exhibit(run, "shown").unselected])
     tree = from_dict({"prior_sbc": {"pit": pit[None]}})
-    figure = subjects.figure_of(
-        arviz_plots.plot_ecdf_pit(tree, visuals={"title": False}, **_OPTIONS)
-    )
+    figure = lookup.figure_of(arviz_plots.plot_ecdf_pit(tree, visuals={"title": False}, **_OPTIONS))
     figure.axes[0].axhline(0, color=GREY, linewidth=0.8, linestyle="--")
     advice = (
         "so the predictions are miscalibrated. Look for skew, outliers or a changing spread."
@@ -88,14 +84,14 @@ def loo_pit(run: Run) -> Drawing:
     return Drawing(
         figure,
         "Where each target falls in its exact leave-one-out prediction should be uniform. ArviZ's "
-        f"test gives p = {found.pit_p_value:.2g}, {advice}{subjects.exactly(run)}"
-        + subjects.sampled_rows(run),
+        f"test gives p = {found.pit_p_value:.2g}, {advice}{caveats.exactly(run)}"
+        + lookup.sampled_rows(run),
     )
 
 
 def leave_one_out(run: Run) -> Drawing:
-    found: LeaveOneOut = subjects.exhibit(run, "leave_one_out")
-    shown = subjects.exhibit(run, "shown")
+    found: LeaveOneOut = lookup.exhibit(run, "leave_one_out")
+    shown = lookup.exhibit(run, "shown")
     exact, psis, k = np.array([found.exact, found.psis, found.pareto_k])
     rows, bad = np.array(shown.rows) + 1, ~(k <= found.good_k)
     figure, (left, right) = panels(2, height=2.6)
@@ -125,17 +121,17 @@ def leave_one_out(run: Run) -> Drawing:
         figure,
         f"The log densities sum to {exact.sum():.2f} exactly, and to {psis.sum():.2f} by "
         f"PSIS from the draws. {bad.sum()} of {len(rows)} rows have a high Pareto k. {advice}"
-        + subjects.sampled_rows(run)
+        + lookup.sampled_rows(run)
         + f" The {extra} worst fitted are added." * bool(extra),
     )
 
 
 def sensitivity(run: Run) -> Drawing:
-    found = subjects.exhibit(run, "sensitivity")
-    named = subjects.scalars(run, [one.name for one in found[:2]])
-    values, options = subjects.for_arviz(run, named, 0.7 + 2.0 * len(named), most=22)
+    found = lookup.exhibit(run, "sensitivity")
+    named = lookup.scalars(run, [one.name for one in found[:2]])
+    values, options = lookup.for_arviz(run, named, 0.7 + 2.0 * len(named), most=22)
     kept = np.s_[:, :: math.ceil(next(iter(named.values())).size / 4000)]
-    densities = subjects.tree(run)["log_density"]
+    densities = lookup.tree(run)["log_density"]
     groups = {
         f"log_{name}": {"total": densities[name].to_numpy()[kept]}
         for name in ("prior", "likelihood")
@@ -143,7 +139,7 @@ def sensitivity(run: Run) -> Drawing:
     tree = from_dict({"posterior": {name: draws[kept] for name, draws in values.items()}, **groups})
     # With many weights a power far from 1 would rest on a handful of draws.
     power = 1 + round(float(np.clip(0.8 / densities["likelihood"].std(), 0.01, 0.25)), 2)
-    figure = subjects.figure_of(
+    figure = lookup.figure_of(
         arviz_plots.plot_psense_dist(
             tree,
             alphas=(round(1 / power, 2), round(power, 2)),
@@ -152,7 +148,7 @@ def sensitivity(run: Run) -> Drawing:
         )
     )
     worst, count = found[0], sum(one.prior >= SENSITIVE for one in found)
-    if distrust := subjects.distrust(run):
+    if distrust := caveats.distrust(run):
         advice = distrust
     elif not count:
         advice = "So modest changes to the prior would change little."
@@ -163,6 +159,6 @@ def sensitivity(run: Run) -> Drawing:
     return Drawing(
         figure,
         f"{count} of {len(found)} quantities have a prior sensitivity above {SENSITIVE}; the "
-        f"largest is {worst.prior:.3f}, for {subjects.theirs(run, worst.name)}. {advice} Shown: "
+        f"largest is {worst.prior:.3f}, for {lookup.theirs(run, worst.name)}. {advice} Shown: "
         "the most sensitive, with the prior or the likelihood raised to each power.",
     )

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 import jinja2
 
+from analytic.spec.scales import symbol
 from blrcheck.report import catalogue, tables
 from blrcheck.report.style import Broken, NotApplicable, styled, to_svg
-from comparisons import opening, predictions, summary
-from comparisons.run import Run
+from comparisons import text
+from comparisons.run import opening, predictions, summary
+from comparisons.run.results import Run
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("blrcheck.report", "."),
@@ -74,6 +76,8 @@ def render(run: Run) -> str:
         assumed=opening.assumed(run.featured, run.response),
         predictions=predictions,
         summary=summary,
+        symbol=symbol,
+        prior_lines=text.prior_lines,
         tables=tables,
     )
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from blrcheck.report import subjects
+from blrcheck.report import caveats, lookup
 from blrcheck.report.style import (
     BLACK,
     BLUE,
@@ -20,10 +20,9 @@ from blrcheck.report.style import (
     legend,
     panels,
 )
-from comparisons import predictions
-from comparisons.judge.results import Comparison
-from comparisons.records import Numbers
-from comparisons.run import Run
+from comparisons.run import predictions
+from comparisons.run.figure_values import Numbers
+from comparisons.run.results import Comparison, Run
 
 _MOST_POINTS = 60
 _DOTS: Any = {"color": ORANGE, "markeredgecolor": BLACK, "markeredgewidth": 0.4, "markersize": 4}
@@ -42,7 +41,7 @@ def predictive(run: Run) -> Drawing:
     """A column for each run beside its own exact answer, and under them the gap."""
     tests = [(test, test.predictions) for test in run.comparisons if test.predictions]
     if not tests:
-        raise subjects.absence(run, "The checked draws do not determine predictions at any rows.")
+        raise lookup.absence(run, "The checked draws do not determine predictions at any rows.")
     order, x, name = _places(run, tests[0][1].exact_mean)
     both = run.predictive if run.predictive and run.predictive.mean_error is not None else None
     rows: Any = [[f"{row} {test.name}" for test, _ in tests] for row in ("mean", "variance")]
@@ -109,7 +108,7 @@ def _on_points(run: Run, test: Comparison) -> str:
 
 
 def variance(run: Run) -> Drawing:
-    found = subjects.predictive(run)
+    found = lookup.predictive(run)
     if not np.isfinite(found.exact_var).all():
         raise NotApplicable("The predictive variance does not exist: the tails are too heavy.")
     order, x, name = _places(run, found.m)
@@ -151,4 +150,4 @@ def variance(run: Run) -> Drawing:
     said += f"{shares['weights'].max():.0f}%."
     if (scales := shares.get("hyperparameters")) is not None:
         said += f" The mean's dependence on the hyperparameters is up to {scales.max():.1f}%."
-    return Drawing(figure, f"{said} {advice}{subjects.exactly(run)}")
+    return Drawing(figure, f"{said} {advice}{caveats.exactly(run)}")

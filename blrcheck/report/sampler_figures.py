@@ -8,10 +8,10 @@ import numpy as np
 from arviz_base import from_dict
 from arviz_stats.base import array_stats
 
-from blrcheck.report import subjects, tables
+from blrcheck.report import caveats, lookup, tables
 from blrcheck.report.style import BLACK, RED, WIDTH, Drawing, NotApplicable
-from comparisons.diagnostics import MIN_ESS
-from comparisons.run import Run
+from comparisons.judge.diagnostics import MIN_ESS
+from comparisons.run.results import Run
 
 _PANELS = 4
 _MOST_CHAINS = 8
@@ -19,11 +19,11 @@ _MOST_CHAINS = 8
 
 def _chains(run: Run, most_draws: int) -> tuple[Any, dict[str, Any], str]:
     """A thinned tree of the slowest parameters, ArviZ's options, and a remark on both choices."""
-    health, named = subjects.health(run), subjects.slowest(run, _PANELS)
+    health, named = lookup.health(run), lookup.slowest(run, _PANELS)
     if math.isnan(health.rows[0].rhat_limit):
         raise NotApplicable("The draws were declared independent, so they are no chain.")
     step = math.ceil(health.draws / most_draws)
-    values, options = subjects.for_arviz(run, named, 0.3 + 2.0 * math.ceil(len(named) / 2))
+    values, options = lookup.for_arviz(run, named, 0.3 + 2.0 * math.ceil(len(named) / 2))
     groups = {"posterior": {name: draws[:_MOST_CHAINS, ::step] for name, draws in values.items()}}
     if (diverging := _statistic(run, "diverging")) is not None:
         starts = np.arange(0, health.draws, step)
@@ -42,16 +42,16 @@ def _chains(run: Run, most_draws: int) -> tuple[Any, dict[str, Any], str]:
 
 
 def _statistic(run: Run, name: str) -> Any:
-    group = subjects.tree(run).children.get("sample_stats", {})
+    group = lookup.tree(run).children.get("sample_stats", {})
     return group[name].to_numpy() if name in group else None
 
 
 def trace(run: Run) -> Drawing:
     tree, options, remark = _chains(run, 500)
     visuals = {"trace": {"linewidth": 0.5, "alpha": 0.7}}
-    figure = subjects.figure_of(arviz_plots.plot_trace(tree, visuals=visuals, **options))
+    figure = lookup.figure_of(arviz_plots.plot_trace(tree, visuals=visuals, **options))
     exact = {raw.quantity: raw.exact_mean for raw in run.featured.moments} if run.featured else {}
-    for axes, name in zip(figure.axes, subjects.slowest(run, _PANELS), strict=False):
+    for axes, name in zip(figure.axes, lookup.slowest(run, _PANELS), strict=False):
         if math.isfinite(exact.get(name, math.nan)):
             axes.axhline(exact[name], color=BLACK, linestyle="--", linewidth=1)
     remark += " The dashed line is the exact mean." * bool(exact)
@@ -59,31 +59,31 @@ def trace(run: Run) -> Drawing:
 
 
 def _on_rhat(run: Run) -> str:
-    health = subjects.health(run)
+    health = lookup.health(run)
     worst = tables.worst_rhat(health)
-    name = subjects.theirs(run, worst.name)
+    name = lookup.theirs(run, worst.name)
     if math.isnan(worst.rhat):
         return f"The R-hat of {name} could not be computed, as its draws do not vary."
     said = f"The worst R-hat is {worst.rhat:.3f} ({name}), of an allowed {worst.rhat_limit:.3f}."
     beyond = [row for row in health.rows if row.rhat > row.rhat_limit]
     if not beyond:
-        return f"{said} So the chains agree with each other.{subjects.even_so(run)}"
+        return f"{said} So the chains agree with each other.{caveats.even_so(run)}"
     if worst not in beyond:  # a parameter with more effective draws has a tighter limit
-        row, name = beyond[0], subjects.theirs(run, beyond[0].name)
+        row, name = beyond[0], lookup.theirs(run, beyond[0].name)
         said += f" But {name} has {row.rhat:.3f}, of an allowed {row.rhat_limit:.3f}."
     return f"{said} So the chains disagree. Tune for longer, and look for a chain that sticks."
 
 
 def rank(run: Run) -> Drawing:
     tree, options, remark = _chains(run, 500)
-    if subjects.health(run).chains == 1:
+    if lookup.health(run).chains == 1:
         raise NotApplicable("It compares chains, and there is only one.")
-    figure = subjects.figure_of(arviz_plots.plot_rank(tree, method="envelope", **options))
+    figure = lookup.figure_of(arviz_plots.plot_rank(tree, method="envelope", **options))
     for axes in figure.axes:
         axes.locator_params(nbins=4)
-    health = subjects.health(run)
+    health = lookup.health(run)
     apart = sum(not row.rhat <= row.rhat_limit for row in health.rows)
-    ending = "; run for longer." if apart else f".{subjects.even_so(run)}"
+    ending = "; run for longer." if apart else f".{caveats.even_so(run)}"
     return Drawing(
         figure,
         "Each line is one chain's ranks among all chains, less the uniform. A line well outside "
@@ -93,17 +93,17 @@ def rank(run: Run) -> Drawing:
 
 
 def ess(run: Run) -> Drawing:
-    health = subjects.health(run)
+    health = lookup.health(run)
     tree, options, remark = _chains(run, health.draws)
-    figure = subjects.figure_of(arviz_plots.plot_ess(tree, kind="quantile", n_points=12, **options))
+    figure = lookup.figure_of(arviz_plots.plot_ess(tree, kind="quantile", n_points=12, **options))
     slowest = min(health.rows, key=lambda row: np.nan_to_num(row.ess))
     if not slowest.ess >= MIN_ESS:
         advice = f"At least {MIN_ESS} are needed: draw more, or reparameterise."
     elif health.problems:
         advice = "That would be enough, but the chains have another problem."
     else:
-        advice = f"That is enough to trust the MCSE.{subjects.even_so(run)}"
-    name = subjects.theirs(run, slowest.name)
+        advice = f"That is enough to trust the MCSE.{caveats.even_so(run)}"
+    name = lookup.theirs(run, slowest.name)
     return Drawing(
         figure,
         f"The smallest bulk or tail ESS is {slowest.ess:,.0f} ({name}), from "
@@ -117,7 +117,7 @@ def energy(run: Run) -> Drawing:
         raise NotApplicable("The draws do not record the Hamiltonian's energy.")
     tree = from_dict({"sample_stats": {"energy": values}})
     options = {"backend": "matplotlib", "figure_kwargs": {"figsize": (WIDTH, 2.6)}}
-    figure = subjects.figure_of(arviz_plots.plot_energy(tree, **options))
+    figure = lookup.figure_of(arviz_plots.plot_energy(tree, **options))
     figure.axes[0].locator_params(axis="y", integer=True)
     lowest = float(np.min(array_stats.bfmi(values)))
     if math.isnan(lowest):
@@ -125,13 +125,13 @@ def energy(run: Run) -> Drawing:
     advice = (
         "below 0.3: the sampler struggles to change energy. Reparameterise."
         if lowest < 0.3
-        else f"above 0.3, so the sampler moves freely between energy levels.{subjects.even_so(run)}"
+        else f"above 0.3, so the sampler moves freely between energy levels.{caveats.even_so(run)}"
     )
     return Drawing(figure, f"The lowest BFMI of a chain is {lowest:.2f}, {advice}")
 
 
 def pair(run: Run) -> Drawing:
-    health, named = subjects.health(run), subjects.slowest(run, 3)
+    health, named = lookup.health(run), lookup.slowest(run, 3)
     if len(named) < 2:
         raise NotApplicable("There is only one parameter.")
     diverging = _statistic(run, "diverging")
@@ -140,13 +140,13 @@ def pair(run: Run) -> Drawing:
     kept = np.union1d(np.arange(0, size, math.ceil(size / 2000)), np.flatnonzero(flagged)[:300])
     # A funnel shows only on a log scale.
     logged = {
-        "log " * is_scale + subjects.theirs(run, name): (np.log(v) if is_scale else v).ravel()[
+        "log " * is_scale + lookup.theirs(run, name): (np.log(v) if is_scale else v).ravel()[
             None, kept
         ]
         for name, v in named.items()
         for is_scale in [bool(v.min() > 0 and v.max() > 10 * v.min())]
     }
-    values, options = subjects.for_arviz(run, logged, 4.6, most=24)
+    values, options = lookup.for_arviz(run, logged, 4.6, most=24)
     tree = from_dict({"posterior": values, "sample_stats": {"diverging": flagged[None, kept]}})
     visuals = {
         "scatter": {"alpha": 0.25, "size": 6, "width": 0},
@@ -159,7 +159,7 @@ def pair(run: Run) -> Drawing:
             "width": 0.3,
         },
     }
-    figure = subjects.figure_of(
+    figure = lookup.figure_of(
         arviz_plots.plot_pair(tree, marginal=True, marginal_kind="hist", visuals=visuals, **options)
     )
     for axes in figure.axes:
@@ -172,7 +172,7 @@ def pair(run: Run) -> Drawing:
         said = (
             f"{health.divergence_note} Crosses mark them."
             if health.divergences
-            else f"No transition diverged.{subjects.even_so(run)}"
+            else f"No transition diverged.{caveats.even_so(run)}"
         )
     return Drawing(
         figure, f"{said} Shown: the {len(named)} slowest parameters, and {len(kept):,} draws."

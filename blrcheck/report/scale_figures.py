@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import BoundaryNorm
 
-from blrcheck.report import subjects
+from blrcheck.report import lookup
 from blrcheck.report.style import BLACK, BLUE, ORANGE, RED, SKY, Drawing, legend, panels
-from comparisons.records import Hyperparameters, Surface
-from comparisons.run import Run
+from comparisons.run.figure_values import Hyperparameters, Surface
+from comparisons.run.results import Run
 from comparisons.text import joined
 
 _AXES = ("log α (weight precision)", "log β (noise precision)")
@@ -48,7 +48,7 @@ def _mark_maxima(panel: Any, found: Hyperparameters, columns: list[int]) -> None
 
 
 def evidence(run: Run) -> Drawing:
-    found: Hyperparameters = subjects.exhibit(run, "hyperparameters")
+    found: Hyperparameters = lookup.exhibit(run, "hyperparameters")
     (free, nodes), heights = _free(found.evidence), np.array(found.evidence.heights)
     figure, [panel] = panels(1, height=3.5)
     top = max([heights.max(), *(maximum[2] for maximum in found.maxima if np.isfinite(maximum[2]))])
@@ -100,7 +100,7 @@ def evidence(run: Run) -> Drawing:
 
 
 def hyperposterior(run: Run) -> Drawing:
-    found: Hyperparameters = subjects.exhibit(run, "hyperparameters")
+    found: Hyperparameters = lookup.exhibit(run, "hyperparameters")
     (free, nodes), heights = _free(found.posterior), np.array(found.posterior.heights)
     density = np.exp(heights - heights.max())
     posterior, names = (

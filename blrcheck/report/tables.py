@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 
-from comparisons.diagnostics import Diagnostics, Health
-from comparisons.judge.results import Check, Comparison
-from comparisons.records import Predictive, Sensitivity
-from comparisons.run import Run
+from comparisons.judge.diagnostics import Diagnostics, Health
+from comparisons.judge.results import Check
+from comparisons.run.figure_values import Predictive, Sensitivity
+from comparisons.run.results import Comparison, Run
 from comparisons.text import Table, beside, digits, spread
 
 type Label = Callable[[str], str]  # from our name for a quantity to the user's

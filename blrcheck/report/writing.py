@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from analytic import InputError
-from blrcheck.io import run_folder
 from blrcheck.report.page import render
-from comparisons.run import Run
+from blrcheck.storage import run_folder
+from comparisons.run.results import Run
 
 
 def write_report(run: Run, folder: str | os.PathLike[str]) -> Path:

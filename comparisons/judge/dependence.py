@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from analytic.spec.arrays import Array
-from comparisons.diagnostics import effective_size
+from comparisons.judge.diagnostics import effective_size
 from comparisons.judge.results import Finding
 from comparisons.text import joined
 

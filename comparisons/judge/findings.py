@@ -16,7 +16,7 @@ from analytic.spec.arrays import Array
 from comparisons.judge import dependence
 from comparisons.judge.dependence import Block, Pair
 from comparisons.judge.measure import raw_moments
-from comparisons.judge.results import Check, Comparison, Explanation, Finding, Kind, RawMoments
+from comparisons.judge.results import Check, Explanation, Finding, Judgement, Kind, RawMoments
 from comparisons.judge.scores import Quantity
 from comparisons.text import joined
 
@@ -39,7 +39,7 @@ class Variables:
 
 
 @np.errstate(all="ignore")
-def explain(result: Comparison, variables: Variables) -> Explanation:
+def explain(result: Judgement, variables: Variables) -> Explanation:
     """A parameter's fault explains the joint checks' alarm, and either explains a prediction's."""
     own, derived, right = _of_margins(result, variables)
     together, are_right = dependence.correlations(variables.blocks, variables.independent)
@@ -56,7 +56,7 @@ def explain(result: Comparison, variables: Variables) -> Explanation:
 
 
 def _of_margins(
-    result: Comparison, variables: Variables
+    result: Judgement, variables: Variables
 ) -> tuple[list[Finding], list[Finding], list[str]]:
     """What is wrong with parameters, and with the worst derived quantity; and what is right."""
     checks: dict[str, dict[str, Check]] = defaultdict(dict)
@@ -102,8 +102,8 @@ def _measured(raw: RawMoments, half_width: float) -> dict[Kind, tuple[float, flo
 
 
 def _half_width(quantity: Quantity, quantiles: Array) -> float:
-    is_count = hasattr(quantity.exact, "pmf")  # its quantiles may well be equal
-    return math.inf if is_count else float(quantiles[2] - quantiles[0]) / 2
+    """A count's quantiles may well be equal, and say nothing of its tails."""
+    return math.inf if quantity.exact.is_discrete else float(quantiles[2] - quantiles[0]) / 2
 
 
 def _right_moments(quantity: Quantity, raw: RawMoments, checks: Mapping[str, Check]) -> list[str]:

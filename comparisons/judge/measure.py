@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from analytic.spec.arrays import Array
-from comparisons.diagnostics import effective_size
+from comparisons.judge.diagnostics import effective_size
 from comparisons.judge.results import Check, RawMoments
 from comparisons.judge.scores import Quantity
 from comparisons.judge.series import Series

@@ -5,9 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from comparisons import opening, summary
-from comparisons.diagnostics import Health
-from comparisons.records import Paired
+from comparisons.judge.diagnostics import Health
 from comparisons.text import apart
 
 type Verdict = Literal["pass", "fail", "inconclusive"]
@@ -146,9 +144,20 @@ class Diagnosis:
         return said
 
 
+@dataclass(frozen=True)
+class Paired:
+    """At each point, one run's predictive mean and variance beside its own exact ones."""
+
+    exact_mean: tuple[float, ...]
+    exact_var: tuple[float, ...]
+    sampled_mean: tuple[float, ...]
+    sampled_var: tuple[float, ...]
+    adds_noise: bool = False  # the draws are of the curve, and the noise variance was added
+
+
 @dataclass(frozen=True, repr=False)
-class Comparison:
-    """One set of draws, judged against one exact answer."""
+class Judgement:
+    """One set of draws, judged against one exact answer. Users get it as a `Comparison`."""
 
     name: str
     verdict: Verdict
@@ -209,11 +218,6 @@ class Comparison:
         left = ", ".join(map(self.label, self.unchecked))
         return left and f"Not checked: {left}."
 
-    @property
-    def opening(self) -> list[str]:
-        """What happened and what to do, in plain sentences."""
-        return opening.of_comparison(self)
-
     def label(self, quantity: str) -> str:
         """A checked quantity in the user's words. That of a joint check may be a product."""
         factors = (factor.partition("²") for factor in quantity.split(" × "))
@@ -222,6 +226,7 @@ class Comparison:
         )
 
     def headline(self) -> str:
+        """One line: the name, the verdict, the resolution, and the counts of checks and draws."""
         facts = [
             f"{len(self.checks)} checks",
             f"{self.health.chains} × {self.health.draws:,} draws",
@@ -229,6 +234,3 @@ class Comparison:
         if self.coarsest:
             facts.insert(0, f"resolution {self.resolution:.3f} sd ({self.coarsest.scale})")
         return f"{self.name}: {self.verdict}, " + ", ".join([*facts, *filter(None, [self.form])])
-
-    def __repr__(self) -> str:
-        return "\n".join(summary.of_comparison(self))

@@ -6,14 +6,14 @@ A raw variance check fires far too often on heavy tails. Normal scores have none
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import scipy
 from scipy.interpolate import PchipInterpolator
 
-from analytic.marginals import Marginal
 from analytic.spec.arrays import Array
+from comparisons.judge.reference import Reference
 
 _FARTHEST = 8.0  # a CDF in floating point says nothing beyond this score
 _OUTLIER_CHANCE = 1e-7  # for one quantity in a correct run
@@ -25,18 +25,13 @@ class Quantity:
 
     name: str
     draws: Array = field(repr=False)
-    exact: Any  # a frozen SciPy distribution, or a Marginal
+    exact: Reference
     is_parameter: bool = True  # False for what is computed from the parameters
     seed: tuple[int, ...] = (0,)  # to randomise the scores of tied draws
 
     @property
-    def is_gaussian(self) -> bool:
-        family = getattr(getattr(self.exact, "dist", None), "name", None)
-        return family == "norm" or getattr(self.exact, "is_gaussian", False)
-
-    @property
     def scale(self) -> str:
-        return "raw values" if self.is_gaussian else "normal scores"
+        return "raw values" if self.exact.is_gaussian else "normal scores"
 
     @cached_property
     def moments(self) -> tuple[float, float]:
@@ -47,8 +42,8 @@ class Quantity:
         draws, (mean, sd) = self.draws, self.moments
         if sd == 0:
             return np.extract(draws != mean, draws)
-        if hasattr(self.exact, "pmf"):
-            return np.extract(np.isneginf(self.exact.logpmf(draws)), draws)
+        if self.exact.is_discrete:
+            return np.extract(np.isneginf(cast(Any, self.exact).logpmf(draws)), draws)
         low, high = self.exact.support()
         return np.extract((draws < low) | (draws > high), draws)
 
@@ -70,13 +65,13 @@ class Quantity:
 
     def scores(self) -> Array:
         draws, exact = self.draws, self.exact
-        if self.is_gaussian:
+        if self.exact.is_gaussian:
             return np.clip((draws - self.moments[0]) / self.moments[1], -1e50, 1e50)
-        if isinstance(exact, Marginal):
+        if exact.is_costly:
             return _tabulated(exact, draws)
         share = np.random.default_rng(self.seed).random(draws.shape)
-        if hasattr(exact, "pmf"):
-            return normal_score(exact.cdf(draws) - share * exact.pmf(draws))
+        if exact.is_discrete:
+            return normal_score(exact.cdf(draws) - share * cast(Any, exact).pmf(draws))
         # A density that is high at an end of its support has draws that round onto that end.
         below = np.array(exact.cdf(draws))
         for end, inwards in zip(exact.support(), (1, -1), strict=True):
@@ -89,7 +84,7 @@ class Quantity:
     def _unrounded(self, value: float, inwards: int) -> float:
         """The innermost number that a draw of this value may have been, before it was saved."""
         step = 0.0
-        if value in self.exact.support() and not hasattr(self.exact, "pmf"):
+        if value in self.exact.support() and not self.exact.is_discrete:
             near = np.unique(self.draws)[::inwards][:20]
             places = [k for k in range(1, 13) if (near.round(k) == near).all()]
             if places:
@@ -105,7 +100,7 @@ def normal_score(probability: Array) -> Array:
     )
 
 
-def _tabulated(exact: Marginal, draws: Array) -> Array:
+def _tabulated(exact: Reference, draws: Array) -> Array:
     """A mixture's CDF is costly, so interpolate it, adding knots until it is good to MCSE / 10."""
     tolerance = 0.05 / math.sqrt(draws.size)  # allows for an ESS of four times the draws
     levels = scipy.special.ndtr(np.linspace(-4.5, 4.5, 19))

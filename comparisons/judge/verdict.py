@@ -5,17 +5,15 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 import scipy
 
 from analytic.spec.arrays import as_number
 from analytic.spec.errors import InputError, listed
-from comparisons import diagnostics
-from comparisons.judge import series
+from comparisons.judge import diagnostics, series
 from comparisons.judge.measure import Measurement, measure, raw_moments
-from comparisons.judge.results import Check, Comparison, Verdict
+from comparisons.judge.results import Check, Judgement, Verdict
 from comparisons.judge.scores import Quantity
 
 # The nominal chance that a correct run fails. The promise is 1%; docs/verdict.md measures it.
@@ -32,16 +30,16 @@ class Case:
     joint: Callable[[], Iterable[series.Series]] = tuple  # called only if every draw is usable
     diverging: np.ndarray | None = None
     independent: bool = False
-    reference_error: float = 0.0  # of the exact answer itself, in its own sds
+    reference_error: float = 0.0  # of the joint checks' exact values, in their own sds
     impossible: tuple[str, ...] = ()  # what no single margin shows
     doubts: tuple[str, ...] = ()  # why the draws' error cannot be trusted, beyond the diagnostics
     names: dict[str, str] = field(default_factory=dict)  # the user's for ours, where they differ
 
 
-def judge(name: str, case: Case, tolerance: float, false_alarm: float = FALSE_ALARM) -> Comparison:
+def judge(name: str, case: Case, tolerance: float, false_alarm: float = FALSE_ALARM) -> Judgement:
     """Judge all of a case's checks together, sharing `false_alarm` equally among them."""
     tolerance = as_number(tolerance, "The tolerance")
-    measuring = partial(measure, independent=case.independent, reference_error=case.reference_error)
+    error = case.reference_error
     parameters: dict[str, np.ndarray] = {}
     derived: dict[str, np.ndarray] = {}
     impossible = list(case.impossible)
@@ -61,7 +59,8 @@ def judge(name: str, case: Case, tolerance: float, false_alarm: float = FALSE_AL
         (parameters if quantity.is_parameter else derived)[quantity.name] = quantity.draws
         defects.append(diagnostics.defect(theirs, quantity.draws))
         if finite and quantity.draws.shape[1] >= diagnostics.MIN_DRAWS:
-            measured += map(measuring, series.of_quantity(quantity))
+            error = max(error, quantity.exact.error)
+            measured += (measure(s, case.independent, error) for s in series.of_quantity(quantity))
             if (value := quantity.outlier()) is not None:
                 sentence = (
                     f"{theirs} has a draw, {value:.4g}, far outside its exact distribution. "
@@ -73,21 +72,21 @@ def judge(name: str, case: Case, tolerance: float, false_alarm: float = FALSE_AL
     if not parameters and not derived:
         raise InputError("There is nothing to check: no quantity has a distribution with an sd.")
     if measured and not impossible and not any(defects):
-        measured += map(measuring, case.joint())
+        measured += (measure(one, case.independent, error) for one in case.joint())
 
     level = false_alarm / max(len(measured), 1)
     checks = tuple(one.check(level) for one in measured)
     far_off = any(c.differs and m.is_far_off(level) for c, m in zip(checks, measured, strict=True))
     chains = parameters or derived
     shape = next(iter(chains.values())).shape
-    wanted = _draws_needed(measured, level, tolerance, case.reference_error, shape)
+    wanted = _draws_needed(measured, level, tolerance, error, shape)
     health = diagnostics.assess(
         chains, case.diverging, independent=case.independent, names=case.names, wanted=wanted
     ).with_first([*filter(None, defects), *case.doubts])
-    found = Comparison(
+    found = Judgement(
         name, "inconclusive", (), tolerance, checks, tuple(moments), health, names=case.names
     )
-    return _decide(found, impossible, outliers, far_off, case.reference_error, wanted)
+    return _decide(found, impossible, outliers, far_off, error, wanted)
 
 
 def checks_of(case: Case, level: float) -> Iterator[Check]:
@@ -121,14 +120,14 @@ def _draws_needed(
 
 
 def _decide(
-    found: Comparison,
+    found: Judgement,
     impossible: list[str],
     outliers: dict[str, bool],
     far_off: bool,
     reference_error: float,
     wanted: float,
-) -> Comparison:
-    def decided(verdict: Verdict, reasons: list[str], cause: str | None) -> Comparison:
+) -> Judgement:
+    def decided(verdict: Verdict, reasons: list[str], cause: str | None) -> Judgement:
         return dataclasses.replace(found, verdict=verdict, reasons=tuple(reasons), cause=cause)
 
     health, differing = found.health, found.differing
@@ -170,7 +169,7 @@ def _decide(
     return decided("pass", [], None)
 
 
-def _too_coarse(found: Comparison, reference_error: float, wanted: float) -> list[str]:
+def _too_coarse(found: Judgement, reference_error: float, wanted: float) -> list[str]:
     coarsest, resolution = found.coarsest, found.resolution or math.inf
     if resolution <= found.tolerance:
         return []

@@ -9,11 +9,11 @@ import numpy as np
 from analytic import InputError, Posterior
 from analytic.spec import limits
 from analytic.spec.arrays import Array, as_count, as_number
-from comparisons.checking import check_sample
-from comparisons.judge.results import Comparison
-from comparisons.regression.assembly import Tested
+from comparisons.regression.judging import check_sample
+from comparisons.regression.run_builder import Tested
 from comparisons.regression.selection import open_draws, select
-from pymc_models import sampling
+from comparisons.run.results import Comparison
+from pymc_models.running import sampling
 
 _LOOKS = 3
 _MOST_NUMBERS = 60_000_000  # more draws are not taken unasked past about 0.5 GB

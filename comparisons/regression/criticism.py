@@ -15,13 +15,15 @@ from arviz_base import from_dict
 from arviz_stats.base import array_stats
 
 import analytic
-from analytic import InputError, Model, Normal, Posterior, Uniform
+from analytic import InputError, Model, Posterior, Uniform
 from analytic.spec.arrays import Array
+from analytic.spec.blocks import NOISE
+from analytic.spec.scales import Fixed
 from comparisons import text
-from comparisons.reading.names import element_name
-from comparisons.records import LeaveOneOut, Replicates, Sensitivity, Shown, grid, numbers
+from comparisons.draws.names import element_name
 from comparisons.regression import forward
 from comparisons.regression.selection import Sample
+from comparisons.run.figure_values import LeaveOneOut, Replicates, Sensitivity, Shown, grid, numbers
 
 _REPLICATES, _EXAMPLES = 400, 20
 _THINNED = 4_000  # draws in all, for importance sampling
@@ -33,7 +35,7 @@ def prior_predictive(model: Model, shown: Shown, rng: np.random.Generator) -> Re
     if not model.is_proper:
         raise InputError("A prior is improper, so no data can be simulated from it.")
     weights, sds = zip(*(forward.draw_prior(model, rng) for _ in range(_REPLICATES)), strict=True)
-    return _replicates(model, shown, np.array(weights), np.array([sd["noise"] for sd in sds]), rng)
+    return _replicates(model, shown, np.array(weights), np.array([sd[NOISE] for sd in sds]), rng)
 
 
 def posterior_predictive(
@@ -79,15 +81,12 @@ def leave_one_out(exact: Posterior, sample: Sample, shown: Shown) -> LeaveOneOut
 def log_densities(model: Model, sample: Sample) -> xr.Dataset:
     """What power-scaling scales: the likelihood, and the priors that the user chose.
 
-    Under a hyperprior the weights' shared prior is the model's structure, and is left alone.
+    Under a hyperprior a block's prior is the model's structure, and is left alone.
     """
     weights, noise_sd = _complete(model, sample)
-    mean, sd = model.own_moments()
-    chosen = model.columns_with(Normal)
-    if "weight" not in model.hyperpriors:
-        sd[model.columns_with(None)] = sample.sd(model, "weight")
-        chosen = np.append(chosen, model.columns_with(None))
-    prior = -(((weights - mean) / sd)[..., chosen] ** 2).sum(-1) / 2
+    sds = {n: s.sd if isinstance(s, Fixed) else np.inf for n, s in model.scales.items()}
+    mean, sd = model.prior_given(sds)
+    prior = -(((weights - mean) / sd) ** 2).sum(-1) / 2
     for which, scale in model.hyperpriors.items():
         if scale.is_proper and not isinstance(scale.prior, Uniform):
             log_value = scale.power * np.log(sample.sds[which])
@@ -119,14 +118,14 @@ def sensitivity(model: Model, sample: Sample) -> tuple[Sensitivity, ...]:
 
 
 def _complete(model: Model, sample: Sample) -> tuple[Array, Array]:
-    weights, noise_sd = sample.weights(model), sample.sd(model, "noise")
-    if weights is None or noise_sd is None or sample.sd(model, "weight") is None:
+    weights = sample.weights(model)
+    if weights is None or not sample.is_complete(model):
         raise InputError("It needs draws of every weight and free scale.")
     if not sample.is_usable():
         raise InputError("Some draws are NaN, infinite, constant or impossible.")
     if weights[..., 0].size < 100:
         raise InputError("There are too few draws.")
-    return weights, np.broadcast_to(noise_sd, weights.shape[:2])
+    return weights, np.broadcast_to(sample.with_fixed(model)[NOISE], weights.shape[:2])
 
 
 def _thinning(values: Array) -> slice:

@@ -24,9 +24,7 @@ def draw_prior(model: Model, rng: np.random.Generator) -> tuple[Array, dict[str,
                     "Use one that puts its mass on plausible values."
                 )
             sds[which] = value ** (1 / scale.power)
-    mean, sd = model.own_moments()
-    sd[model.columns_with(None)] = sds.get("weight", 1.0)
-    return rng.normal(mean, sd), sds
+    return rng.normal(*model.prior_given(sds)), sds
 
 
 def replicate(

@@ -15,8 +15,8 @@ import scipy
 
 from analytic import InputError, Posterior, fit
 from analytic.spec.arrays import Array
-from comparisons.diagnostics import effective_size
-from comparisons.judge.results import Comparison, Diagnosis, Mistake
+from comparisons.judge.diagnostics import effective_size
+from comparisons.judge.results import Diagnosis, Judgement, Mistake
 from comparisons.judge.verdict import FALSE_ALARM, checks_of
 from comparisons.regression import quantities, suspects
 from comparisons.regression.selection import Sample
@@ -30,7 +30,7 @@ _REORDERED = Mistake("weights-reordered", "the weights are in another order")
 class _Trial:
     exact: Posterior
     sample: Sample
-    failed: Comparison
+    failed: Judgement
 
     @property
     def level(self) -> float:
@@ -51,7 +51,7 @@ class _Trial:
 type _Finding = tuple[str, Mistake]  # "explains", "hidden" or "untried", and the mistake
 
 
-def diagnose(sample: Sample, exact: Posterior, failed: Comparison) -> Diagnosis:
+def diagnose(sample: Sample, exact: Posterior, failed: Judgement) -> Diagnosis:
     trial = _Trial(exact, sample, failed)
     found = [
         finding
@@ -126,8 +126,8 @@ def _distance(trial: _Trial, other: Posterior, rebased: Array | None) -> float:
             prediction = exact.predict(sample.at @ basis, sample.at_row_sd)
             means += [prediction.mean]
             variances += [prediction.var]
-        *nodes, mass = exact.scale_nodes()
-        for which, sd in zip(("weight", "noise"), nodes, strict=True):
+        mass = exact.nodes.mass
+        for which, sd in exact.nodes.sds.items():
             if which in sample.sds and which in other.model.hyperpriors:
                 means += [np.array([mass @ np.log(sd)])]
                 variances += [np.array([mass @ (np.log(sd) - means[-1]) ** 2])]

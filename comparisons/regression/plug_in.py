@@ -2,12 +2,15 @@
 
 import numpy as np
 
-from analytic import Estimate, Model, Posterior, em, fit
+from analytic import Estimate, Model, Posterior, fit
+from analytic.estimation.em import climb
+from analytic.spec.blocks import NOISE
 from analytic.spec.scales import Fixed
-from comparisons.judge.results import Comparison
-from comparisons.reading.names import element_name
-from comparisons.records import AT_LIMIT, Estimates, Paired, Predictive, numbers
+from comparisons.draws.names import element_name
+from comparisons.judge.results import Paired
 from comparisons.regression.selection import Sample
+from comparisons.run.figure_values import AT_LIMIT, Estimates, Predictive, numbers
+from comparisons.run.results import Comparison
 
 
 def estimate(model: Model) -> Posterior:
@@ -27,18 +30,19 @@ def describe(plug_in: Posterior) -> Estimates:
     elif plug_in.maxima[0].is_limit:
         status = AT_LIMIT
     else:
-        start = plug_in.weight_precision or 1.0, plug_in.noise_precision
-        confirmed = em(plug_in.model, start, max_iterations=0, tolerance=1e-4).converged
+        start = {name: sd**-2 for name, sd in plug_in.maxima[0].sds.items()}
+        confirmed = climb(plug_in.model, start, "em", max_iterations=0, tolerance=1e-4).converged
         status = "a fixed point" if confirmed else "NOT confirmed as a fixed point"
     return Estimates(
         plug_in.weight_precision, plug_in.noise_precision, plug_in.weight_sd, plug_in.noise_sd,
         plug_in.log_evidence, status,
+        {n: plug_in.scales[f"{n}_sd"].mean for n in plug_in.model.scales},
     )  # fmt: skip
 
 
 def pair(exact: Posterior, sample: Sample) -> Paired | None:
     """The draws beside their own exact answer. None if they say nothing of predictions."""
-    noise_sd = sample.sd(exact.model, "noise")
+    noise_sd = sample.with_fixed(exact.model).get(NOISE)
     if sample.at is None or sample.at_row_sd is None:
         return None
     with np.errstate(invalid="ignore", over="ignore"):

@@ -1,18 +1,21 @@
 """What is checked in a regression, and the exact distribution of each."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from analytic import Posterior, em
 from analytic.spec.arrays import Array
+from analytic.spec.blocks import WEIGHT
+from comparisons.draws.names import element_name
 from comparisons.judge import series
 from comparisons.judge.scores import Quantity, normal_score
 from comparisons.judge.series import Series
 from comparisons.judge.verdict import Case
-from comparisons.reading.names import element_name
 from comparisons.regression.selection import Sample
 from comparisons.regression.statement import scale_in_draws
 
@@ -65,11 +68,13 @@ def margins(sample: Sample, exact: Posterior) -> Iterator[Quantity]:
 def whitened(sample: Sample, exact: Posterior) -> Array | None:
     """The weights, standardised by the exact posterior given each draw's own scales."""
     weights = sample.weights(exact.model)
-    weight_sd, noise_sd = (sample.sd(exact.model, which) for which in ("weight", "noise"))
-    if weights is None or weight_sd is None or noise_sd is None:
+    if weights is None or not sample.is_complete(exact.model):
         return None
-    sds = (np.clip(sd.ravel(), 1e-70, 1e70) for sd in (weight_sd, noise_sd))
-    white = exact.whiten(weights.reshape(-1, weights.shape[-1]), *sds)
+    sds = {
+        name: np.clip(sd.ravel(), 1e-70, 1e70)
+        for name, sd in sample.with_fixed(exact.model).items()
+    }
+    white = exact.standardise(weights.reshape(-1, weights.shape[-1]), sds)
     return np.clip(white, -1e30, 1e30).reshape(weights.shape)
 
 
@@ -79,8 +84,8 @@ def joint(sample: Sample, exact: Posterior) -> Iterator[Series]:
         f"{which}_sd": Quantity(which, draws, exact.scale_marginal(f"{which}_sd")).scores()
         for which, draws in sample.sds.items()
     }
-    if len(scores) == 2:
-        yield _between_scales(exact, scores)
+    for pair in itertools.combinations(sample.sds, 2):
+        yield _between_scales(exact, pair, math.prod(scores[f"{name}_sd"] for name in pair))
     white = whitened(sample, exact)
     if white is not None:
         labels = [element_name("weights", [name]) for name in exact.model.names]
@@ -89,16 +94,15 @@ def joint(sample: Sample, exact: Posterior) -> Iterator[Series]:
             yield from _e_step(sample, exact)
 
 
-def _between_scales(exact: Posterior, scores: dict[str, Array]) -> Series:
-    *sds, mass = exact.scale_nodes()
-    product = np.ones(len(mass))
-    for name, nodes in zip(("weight_sd", "noise_sd"), sds, strict=True):
-        distinct, places = np.unique(nodes, return_inverse=True)
-        product *= normal_score(exact.scale_marginal(name).cdf(distinct))[places]
+def _between_scales(exact: Posterior, pair: tuple[str, str], drawn: ArrayLike) -> Series:
+    """`drawn` is the product of the two scales' scores."""
+    mass, product = exact.nodes.mass, np.ones(len(exact.nodes.mass))
+    for name in pair:
+        distinct, places = np.unique(exact.nodes.sds[name], return_inverse=True)
+        product *= normal_score(exact.scale_marginal(f"{name}_sd").cdf(distinct))[places]
     mean = mass @ product
-    values = scores["weight_sd"] * scores["noise_sd"] - mean
-    sd = math.sqrt(mass @ (product - mean) ** 2)
-    return Series("weight_sd × noise_sd", "correlation", "normal scores", values / sd, unit=0.5)
+    values = (np.asarray(drawn) - mean) / math.sqrt(mass @ (product - mean) ** 2)
+    return Series(f"{pair[0]}_sd × {pair[1]}_sd", "correlation", "normal scores", values, unit=0.5)
 
 
 def _e_step(sample: Sample, exact: Posterior) -> Iterator[Series]:
@@ -107,10 +111,10 @@ def _e_step(sample: Sample, exact: Posterior) -> Iterator[Series]:
     weights = sample.weights(model)
     assert weights is not None
     step = em(model, max_iterations=0).history[0]
-    shared = model.columns_with(None)
+    shared = model.scaled_columns.get(WEIGHT)
     residuals = factor[:, -1] - weights @ factor[:, :-1].T
     terms = {"‖t − Φw‖²": (residuals, step.expected_residual_squares)}
-    if len(shared):
+    if shared is not None:
         terms["wᵀw"] = weights[..., shared], step.expected_weight_squares
     for name, (vectors, expected) in terms.items():
         squares = (vectors**2).sum(-1)

@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 
 from analytic.spec import limits
 from analytic.spec.arrays import Array, as_mapping, as_row_sd, read_only
+from analytic.spec.blocks import WEIGHT
 from analytic.spec.errors import InputError, listed, suggest
 from analytic.spec.labels import positions
 from analytic.spec.model import Model
 from analytic.spec.scales import POWERS, Fixed
-from comparisons.reading.draws import Draws
-from comparisons.reading.names import element_name, split_name
+from comparisons.draws.names import element_name, split_name
+from comparisons.draws.reader import Draws
 
 _PREDICTIONS = ("curve", "prediction")
 
@@ -25,7 +26,7 @@ class Sample:
     """A regression's draws under our names. Every array starts with the axes (chain, draw)."""
 
     columns: dict[int, Array]  # the weights that are there, by position
-    sds: dict[str, Array]  # of the free "weight" and "noise" scales that are there
+    sds: dict[str, Array]  # of the free scales that are there, by name
     predictions: dict[str, Array]  # "curve" and "prediction", if there
     at: Array | None
     at_row_sd: Array | None
@@ -42,10 +43,14 @@ class Sample:
             return None
         return np.stack([self.columns[j] for j in range(len(model.names))], axis=-1)
 
-    def sd(self, model: Model, which: str) -> Array | None:
-        """A scale's draws or its fixed value, or None if it is free and missing."""
-        scale = model.scales.get(which, Fixed(1.0))
-        return np.array(scale.sd) if isinstance(scale, Fixed) else self.sds.get(which)
+    def with_fixed(self, model: Model) -> dict[str, Array]:
+        """Each scale's draws or its fixed value. A free one that is missing is left out."""
+        scales = model.scales.items()
+        return {name: np.array(s.sd) for name, s in scales if isinstance(s, Fixed)} | self.sds
+
+    def is_complete(self, model: Model) -> bool:
+        """Whether it has every weight and every free scale."""
+        return len(self.columns) == len(model.names) and self.sds.keys() == model.hyperpriors.keys()
 
     def is_usable(self) -> bool:
         """Whether every variable is finite and varies, and every scale is positive."""
@@ -194,7 +199,9 @@ def _require_known(draws: Draws, model: Model, var: Mapping[str, str], only: lis
     known = ["weights", *_PREDICTIONS, *scales, *model.names]
     for name in (*var, *only):
         if name not in known:
-            is_scale = name in [f"{which}_{on}" for which in ("weight", "noise") for on in POWERS]
+            is_scale = name in [
+                f"{which}_{on}" for which in (WEIGHT, *model.scales) for on in POWERS
+            ]
             remedy = "Give it a hyperprior, as in the model that was sampled."
             raise InputError(
                 f"{name!r} is not a free quantity of this model. "

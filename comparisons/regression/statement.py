@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from analytic.spec.blocks import NOISE, Scaled
 from analytic.spec.model import Model
 from analytic.spec.scales import POWERS, Fixed, Hyperprior
-from comparisons.reading.names import element_name
+from comparisons.draws.names import element_name
 from comparisons.text import joined
 
 _RAISED = {1: "{}", 2: "{}²", 0.5: "√{}", -1: "1/{}", -2: "1/{}²", -0.5: "1/√{}"}
@@ -21,13 +22,18 @@ def lines(model: Model, aliases: Mapping[str, str]) -> Iterator[str]:
     relative = ", times each row's own sd" * (model.summary.log_row_sd is not None)
     yield (
         f"t ~ Normal({'the sum of each weight × its column' if is_long else mean}, "
-        f"{_argument(model, 'noise', aliases)}{relative}), on {model.summary.count:,} rows"
+        f"{_argument(model, NOISE, aliases)}{relative}), on {model.summary.count:,} rows"
     )
     if is_long:
         yield f"the {len(weights):,} columns, in order: {joined(model.names, 6)}"
     by_prior = defaultdict(list)
-    for name, prior in zip(weights, model.priors, strict=True):
-        by_prior[str(prior or f"Normal(0, {_argument(model, 'weight', aliases)})")].append(name)
+    for name, prior in zip(weights, model.column_priors, strict=True):
+        said = (
+            f"Normal(0, {_argument(model, prior.scale, aliases)})"
+            if isinstance(prior, Scaled)
+            else str(prior)
+        )
+        by_prior[said].append(name)
     for prior_text, names in list(by_prior.items())[:_MOST_PRIORS]:
         few = joined(names, 3) if names[3:] else ", ".join(names)
         yield f"{'each weight' if len(names) == len(weights) > 3 else few} ~ {prior_text}"

@@ -1,20 +1,17 @@
 """The evidence and the hyperposterior over the precisions, with the paths that climb the first."""
 
 import math
-from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
-from analytic import EMResult, InputError, Posterior, em
-from analytic.conditional import log_evidence
-from analytic.quadrature import log_posterior
+from analytic import EMResult, Estimate, InputError, Posterior, em
+from analytic.integration.grid import log_posterior
 from analytic.spec.arrays import Array
-from analytic.spec.scales import Fixed
-from analytic.spectrum import Spectrum
-from comparisons.records import Hyperparameters, Path, Surface, grid, numbers
+from analytic.spec.blocks import NOISE, WEIGHT
+from analytic.spec.scales import Fixed, Scale
+from comparisons.run.figure_values import Hyperparameters, Path, Surface, grid, numbers
 
-_SCALES = ("weight", "noise")
+_SCALES = (WEIGHT, NOISE)  # the figures' two axes
 _NODES = 61
 _ITERATIONS = 500
 _NEAR = 10  # the start is in view if it is within this many log units of the rest
@@ -24,13 +21,15 @@ def hyperparameters(estimated: Posterior | None, full: Posterior) -> Hyperparame
     model = full.model
     if not model.hyperpriors:
         raise InputError("The scales are given as numbers, so there is nothing to estimate.")
-    spectrum, scales = Spectrum(model, for_search=True), model.scales
+    if not model.scales.keys() <= set(_SCALES):
+        raise InputError("It has axes for α and β alone, and the model has other scales.")
+    scales = model.scales
     held = {
         w: -2 * math.log(s.sd) for w in _SCALES if isinstance(s := scales.get(w, Fixed(1.0)), Fixed)
     }
     peaks = np.array(
         [
-            [*(held.get(w, _log_precision(getattr(m, f"{w}_sd"))) for w in _SCALES), m.log_evidence]
+            [*(held.get(w, _log_precision(m.sds.get(w))) for w in _SCALES), m.log_evidence]
             for m in (estimated.maxima if estimated else ())
         ]
     ).reshape(-1, 3)
@@ -52,10 +51,8 @@ def hyperparameters(estimated: Posterior | None, full: Posterior) -> Hyperparame
     if estimated:
         paths["EM"] = _path(em(estimated.model, max_iterations=_ITERATIONS))
         paths["MacKay"] = _path(em(estimated.model, method="mackay", max_iterations=_ITERATIONS))
-    evidence = _surface(lambda u, v: log_evidence(spectrum, np.exp(u), np.exp(v)), *wide)
-    return Hyperparameters(
-        evidence, _surface(partial(log_posterior, spectrum, scales), *near), paths, grid(peaks)
-    )
+    evidence = _surface(full, dict.fromkeys(scales, Estimate()), *wide)
+    return Hyperparameters(evidence, _surface(full, scales, *near), paths, grid(peaks))
 
 
 def _log_precision(sd: float | None) -> float:
@@ -63,9 +60,11 @@ def _log_precision(sd: float | None) -> float:
 
 
 def _surface(
-    of_log_sds: Callable[[Array, Array], Array], log_alpha: Array, log_beta: Array
+    fit: Posterior, scales: dict[str, Scale], log_alpha: Array, log_beta: Array
 ) -> Surface:
-    heights = of_log_sds(-log_alpha[:, None] / 2, -log_beta / 2)
+    """The evidence, times the hyperpriors among these scales."""
+    log_sds = {WEIGHT: -log_alpha[:, None] / 2, NOISE: -log_beta[None] / 2}
+    heights = log_posterior(fit.solver, scales, {name: log_sds[name] for name in scales})
     return Surface(numbers(log_alpha), numbers(log_beta), grid(heights))
 
 

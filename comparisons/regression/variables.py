@@ -1,6 +1,7 @@
 """A regression's checked draws as the user knows them: by their names, and in their units."""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -8,13 +9,13 @@ import numpy as np
 import scipy.stats
 
 from analytic import Posterior
-from analytic.marginals import GaussianMixture
+from analytic.results.marginals import GaussianMixture
 from analytic.spec.arrays import Array
 from analytic.spec.scales import POWERS
+from comparisons.draws.names import element_name
 from comparisons.judge.dependence import Block, Pair
 from comparisons.judge.findings import Variables
 from comparisons.judge.scores import Quantity
-from comparisons.reading.names import element_name
 from comparisons.regression import quantities
 from comparisons.regression.selection import Sample
 from comparisons.regression.statement import scale_in_draws
@@ -51,17 +52,15 @@ def _pairs(sample: Sample, exact: Posterior) -> Iterator[Pair]:
 
     The exact correlations are sums over the quadrature's nodes, at which each weight is normal.
     """
-    *nodes, mass = exact.scale_nodes()
+    mass = exact.nodes.mass
     logs: dict[str, tuple[Array, Array]] = {}  # the draws, and the nodes standardised
-    for which, sds in zip(("weight", "noise"), nodes, strict=True):
-        if which in sample.sds:
-            on, name = scale_in_draws(which, exact.model.hyperpriors[which], sample.aliases)
-            centred = POWERS[on] * (np.log(sds) - mass @ np.log(sds))
-            standard = centred / math.sqrt(mass @ centred**2)
-            logs[f"log({name})"] = POWERS[on] * np.log(sample.sds[which]), standard
-    if len(logs) == 2:
-        (first, (ones, at_first)), (second, (others, at_second)) = logs.items()
-        yield Pair((first, second), (ones, others), float(mass @ (at_first * at_second)))
+    for which, drawn in sample.sds.items():
+        on, name = scale_in_draws(which, exact.model.hyperpriors[which], sample.aliases)
+        at_nodes = POWERS[on] * np.log(exact.nodes.sds[which])
+        centred = at_nodes - mass @ at_nodes
+        logs[f"log({name})"] = POWERS[on] * np.log(drawn), centred / math.sqrt(mass @ centred**2)
+    for (first, one), (second, other) in itertools.combinations(logs.items(), 2):
+        yield Pair((first, second), (one[0], other[0]), float(mass @ (one[1] * other[1])))
     for column, name in _weight_names(sample, exact).items() if logs else ():
         marginal, draws = exact.weight_marginal(column), sample.columns[column]
         assert isinstance(marginal, GaussianMixture)

@@ -16,7 +16,7 @@ import pytest
 import blrcheck
 import comparisons
 from analytic import InputError
-from blrcheck.io import run_folder
+from blrcheck.storage import run_folder
 
 STORED = Path(__file__).parent / "run_format_1"
 PAGE = "<title>blrcheck: pass</title>"
@@ -145,7 +145,7 @@ def test_a_bad_folder_is_found_before_sampling(cli, monkeypatch, out, cause):
     if out == "full":
         usage = shutil.disk_usage(".")._replace(free=2_000_000)
         monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
-    monkeypatch.setattr("pymc_models.sampling.run", lambda *_: 1 / 0)
+    monkeypatch.setattr("pymc_models.running.sampling.run", lambda *_: 1 / 0)
     result = cli("demo", "--out", out)
     assert result.code == 2
     assert cause in result.err

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from analytic import InputError
-from blrcheck.io.prior_text import parse_column_priors, parse_scale
+from blrcheck.formulas.prior_text import parse_column_priors, parse_scale
 
 CLEAN = "größe,kind,y\n0.5,a,1.25\n1.5,b,2.5\n2.25,a,2.75\n3.5,b,5.5\n4,a,4.25\n"
 FRAME = pd.read_csv(io.StringIO(CLEAN))
@@ -58,13 +58,13 @@ def test_each_form_gives_the_clean_result(fit, form):
 @pytest.mark.parametrize("form", SAVED)
 def test_large_files_are_read_alike(fit, form, monkeypatch):
     expected = fit(SAVED[form]).json
-    monkeypatch.setattr("comparisons.reading.table_files._LARGE_FILE", 0)
+    monkeypatch.setattr("comparisons.tables.files._LARGE_FILE", 0)
     assert fit(SAVED[form]).json == expected
 
 
 @pytest.mark.parametrize("row_names", [False, True])
 def test_categories_keep_their_spelling_in_a_large_file(cli, monkeypatch, row_names):
-    monkeypatch.setattr("comparisons.reading.table_files._LARGE_FILE", 0)
+    monkeypatch.setattr("comparisons.tables.files._LARGE_FILE", 0)
     rows = ["1.1,1", "1.10,2", "1.1,3", "1.10,5"]
     rows = [f'"{number}",{row}' for number, row in enumerate(rows)] if row_names else rows
     Path("data.csv").write_text("\n".join(["release,y", *rows]))

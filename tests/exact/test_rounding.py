@@ -99,6 +99,7 @@ def test_small_noise_on_a_clock_is_not_taken_for_a_perfect_fit(count, noise_sd):
     assert exact.noise_sd == pytest.approx(noise.std(), rel=0.01)
 
 
+@pytest.mark.spectral_only
 @pytest.mark.parametrize("count", [35, 200])
 def test_many_own_priors_give_the_dense_answer(count):
     """So many that the search slices the spectrum."""
@@ -109,7 +110,7 @@ def test_many_own_priors_give_the_dense_answer(count):
     }  # the dense inverse needs noise
     model = Model(*random_rows(count, 40), priors=priors, **scales)
     exact = fit(model)
-    assert exact._spectrum.is_sliced
+    assert exact.solver.is_sliced
     *sds, mass = (nodes[exact.scale_nodes()[2] > 1e-11] for nodes in exact.scale_nodes())
     means, covs, _ = map(np.array, zip(*map(dense, [model] * len(mass), *sds), strict=True))
     mean = mass @ means

@@ -10,7 +10,7 @@ from scipy import signal, stats
 
 from analytic import InputError, Model, fit
 from comparisons import check, diagnose
-from comparisons.reading.draws import Draws
+from comparisons.draws.reader import Draws
 from comparisons.regression.selection import open_draws, select
 from tests.cases import gaussian_draws
 

@@ -13,7 +13,7 @@ from scipy import stats
 
 from analytic import HalfCauchy, HalfNormal, InputError, Normal, fit
 from comparisons import check, diagnose
-from comparisons.reading.draws import Draws
+from comparisons.draws.reader import Draws
 from tests.cases import EIGHT_SCHOOLS, KIDIQ, posteriordb
 
 BETA = np.random.default_rng(0).normal(size=(2, 30, 11))

@@ -10,7 +10,8 @@ import pytest
 import analytic
 from analytic import Flat, InputError, Model
 from comparisons import calibrate
-from comparisons.regression import calibration, journals
+from comparisons.calibration import journals
+from comparisons.calibration import simulating as calibration
 from tests.cases import random_rows
 
 MODEL = Model(*random_rows(10, 2), weight_sd=2, noise_sd=0.5)

@@ -20,7 +20,9 @@ from analytic import InputError, Model, fit
 from analytic.spec import scales
 from benchmarks import trials
 from comparisons.regression import budget
-from pymc_models import density_check, forms, program, whitened
+from pymc_models.forms import building as forms
+from pymc_models.forms import whitened
+from pymc_models.running import density_check, program
 from tests.cases import DEFAULTS, PRIOR_MIXES, THREE_ROWS, agrees, gaussian_draws, random_rows, sine
 
 DESIGN, TARGETS, AT = sine()

@@ -1,0 +1,165 @@
+"""The maxima of the evidence over the estimated scales, wherever EM might start."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from analytic import search
+from analytic.integration.grid import log_marginal_evidence
+from analytic.solvers.frame import Frame
+from analytic.solvers.interface import Solver
+from analytic.spec.arrays import Array
+from analytic.spec.blocks import NOISE, WEIGHT
+from analytic.spec.errors import InputError
+from analytic.spec.scales import Estimate, Fixed, Hyperprior, Scale
+
+# Each singular value shapes the evidence over about one unit of a log scale.
+_STEP = 0.125
+
+
+@dataclass(frozen=True)
+class Maximum:
+    """A local maximum of the evidence, with the sd there of each estimated scale, by its name.
+
+    An sd of 0 is the limit of an infinite precision.
+    """
+
+    log_evidence: float
+    sds: dict[str, float] = field(hash=False)
+    is_ridge: bool = False  # every ratio of the two scales does as well
+
+    @property
+    def weight_sd(self) -> float | None:
+        """None if it was not estimated. So is `noise_sd`."""
+        return self.sds.get(WEIGHT)
+
+    @property
+    def noise_sd(self) -> float | None:
+        return self.sds.get(NOISE)
+
+    @property
+    def is_limit(self) -> bool:
+        return 0 in self.sds.values()
+
+
+def maxima(solver: Solver, scales: dict[str, Scale]) -> tuple[Maximum, ...]:
+    """Every local maximum, the highest first. There is none if no scale is estimated."""
+    frame = solver.frame
+    estimated = [name for name, scale in scales.items() if isinstance(scale, Estimate)]
+    if not estimated:
+        return ()
+    if len(estimated) > 2:
+        raise InputError("At most two scales can be estimated. Fix the others.")
+    if NOISE in estimated and frame.free_rows == 0:
+        raise InputError(
+            "The noise scale cannot be estimated: the columns with flat priors use up all "
+            f"{frame.count} rows. Fix the noise sd, or add rows."
+        )
+    if len(estimated) == 1:
+        found = _over_one(solver, scales, estimated[0])
+    elif len(scales) == 2 and frame.design.shape[1] == frame.groups[estimated[0]].rank:
+        found = _over_ratio(solver, estimated[0])
+    else:
+        found = _over_two(solver, scales, estimated)
+    return tuple(sorted(found, key=lambda maximum: -maximum.log_evidence))
+
+
+def _maximum(frame: Frame, height: float, sds: dict[str, float]) -> Maximum:
+    """Without noise, the density is infinite if the targets lie in fewer dimensions than rows."""
+    staying = [group for group in frame.groups if group is None or sds.get(group) != 0]
+    unbounded = sds.get(NOISE) == 0 and frame.rank(staying) < frame.free_rows
+    return Maximum(math.inf if unbounded else float(height), sds)
+
+
+def _sd(peak: search.Peak) -> float:
+    if peak.end > 0:
+        raise InputError("The evidence's maximum is out of numerical reach. Rescale the columns.")
+    return 0.0 if peak.end else math.exp(peak.position)
+
+
+def _log_evidence(solver: Solver, scales: dict[str, Scale], log_sds: dict[str, Array]) -> Array:
+    """At these values of the estimated scales, with the others fixed or integrated out."""
+    sds = {name: np.exp(log_sd) for name, log_sd in log_sds.items()}
+    if not any(isinstance(scale, Hyperprior) for scale in scales.values()):
+        fixed = {name: scale.sd for name, scale in scales.items() if isinstance(scale, Fixed)}
+        return solver.log_evidence({**fixed, **sds})
+
+    def integrated(*values: float) -> float:
+        return log_marginal_evidence(
+            solver, scales | dict(zip(sds, map(Fixed, values), strict=True))
+        )
+
+    return np.asarray(np.vectorize(integrated, otypes=[float])(*sds.values()))
+
+
+def _over_ratio(solver: Solver, name: str) -> list[Maximum]:
+    """For a lone block: given its sd / noise sd, the best noise sd is closed form."""
+    frame, group = solver.frame, solver.frame.groups[name]
+    if frame.size == 0:
+        return [Maximum(math.inf, {name: 0.0, NOISE: 0.0})]
+    rows = frame.free_rows
+
+    def best(log_ratio: Array) -> tuple[Array, Array]:
+        ratio = np.exp(log_ratio)
+        log_det, squares = solver.given({name: ratio, NOISE: np.ones_like(ratio)}).evidence_terms()
+        height = frame.log_constant - (log_det + rows * (np.log(squares / rows) + 1)) / 2
+        return height.reshape(ratio.shape), np.sqrt(squares / rows)
+
+    values = group.values if group.rank else np.ones(1)
+    signal_to_noise = frame.size / math.sqrt(frame.residual_squares / rows or math.inf)
+    span = math.log(1e-7 / values[0]), math.log(max(1e8, 100 * signal_to_noise) / values[-1])
+    found = search.peaks(lambda log_ratio: best(log_ratio)[0], search.scan(span, _STEP))
+    if not found:
+        height, noise_sd = (value.item() for value in best(-np.log(values[:1])))
+        return [
+            Maximum(height, {name: float(noise_sd / values[0]), NOISE: noise_sd}, is_ridge=True)
+        ]
+
+    def sds(peak: search.Peak) -> dict[str, float]:
+        if peak.end > 0:  # without noise the weights are known, and their sd is their own rms
+            return {name: math.sqrt(np.mean((frame.projected / values) ** 2)), NOISE: 0.0}
+        noise_sd = best(np.array([peak.position]))[1].item()
+        return {name: noise_sd * _sd(peak), NOISE: noise_sd}
+
+    return [_maximum(frame, peak.height, sds(peak)) for peak in found]
+
+
+def _over_one(solver: Solver, scales: dict[str, Scale], name: str) -> list[Maximum]:
+    is_costly = any(isinstance(scale, Hyperprior) for scale in scales.values())
+    scan = search.scan(search.log_spans(solver.frame, scales)[name], _STEP * (1 + is_costly))
+    found = search.peaks(lambda log_sd: _log_evidence(solver, scales, {name: log_sd}), scan)
+    if not found:
+        raise _uninformed(name)
+    return [_maximum(solver.frame, peak.height, {name: _sd(peak)}) for peak in found]
+
+
+def _over_two(solver: Solver, scales: dict[str, Scale], names: list[str]) -> list[Maximum]:
+    """Other priors fix a unit, so a ratio will not do: scan one scale, the other at its best."""
+    outer, inner = sorted(names, key=lambda name: name != solver.slow_scale)
+    spans = search.log_spans(solver.frame, scales)
+    inner_grid = search.scan(spans[inner], 2 * _STEP)
+
+    def surface(log_outer: Array, log_inner: Array) -> Array:
+        return _log_evidence(solver, scales, {outer: log_outer, inner: log_inner})
+
+    def height(log_outer: Array) -> Array:
+        return surface(log_outer, search.ridge(surface, log_outer, inner_grid))
+
+    found = []
+    for peak in search.peaks(height, search.scan(spans[outer], _STEP)):
+        position = np.array([peak.position])
+        at_zero = surface(position, inner_grid[:1])[0] >= peak.height - search.rounding(peak.height)
+        best = 0.0 if at_zero else math.exp(search.ridge(surface, position, inner_grid)[0])
+        sds = {outer: _sd(peak), inner: best}
+        found.append(_maximum(solver.frame, peak.height, {name: sds[name] for name in names}))
+    if not found:
+        raise _uninformed(outer)
+    return found
+
+
+def _uninformed(which: str) -> InputError:
+    return InputError(
+        f"The {which} scale cannot be estimated, because the evidence does not depend on it. "
+        "Fix it, or give it a hyperprior."
+    )

@@ -1,0 +1,5 @@
+"""Integrate over the hyperparameters that have priors.
+
+Start with `nodes`, the interface. `grid` makes nodes in one or two dimensions, each an `axis`.
+`tails` says which integrals exist at all.
+"""

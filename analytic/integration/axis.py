@@ -1,0 +1,115 @@
+"""Quadrature nodes along one log scale: dense at each mode, and ever sparser away from them."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from analytic.spec.arrays import Array
+
+# Log units beyond the outermost modes. More would overflow the variances.
+_REACH = 100.0
+
+
+@dataclass(frozen=True)
+class Window:
+    """A smooth map from the whole line onto the log sds that a prior allows.
+
+    A hard edge would spoil the trapezoid rule, so it works on the line, where the edge becomes a
+    tail. Well inside the bounds, and without any, a point of the line is the log sd itself.
+    """
+
+    low: float = -math.inf
+    high: float = math.inf
+
+    def log_sd(self, free: Array) -> Array:
+        return np.asarray(np.logaddexp(free, self.low) - np.logaddexp(0, free - self.high))
+
+    def free(self, log_sd: Array) -> Array:
+        """The inverse of `log_sd`, which is infinite at the bounds and beyond."""
+        inside = np.clip(log_sd, self.low, self.high)
+        with np.errstate(divide="ignore"):
+            below, above = (
+                np.log(-np.expm1(gap)) for gap in (self.low - inside, inside - self.high)
+            )
+        return np.asarray(inside + below - above)
+
+    def log_slope(self, free: Array) -> Array:
+        """The log of d(log sd) / d(free)."""
+        edges = np.logaddexp(0, self.low - free) + np.logaddexp(0, free - self.high)
+        return np.asarray(math.log(-math.expm1(self.low - self.high)) - edges)
+
+    def covering(self, span: tuple[float, float]) -> tuple[float, float]:
+        """The part of the line in which a density whose features lie in `span` can peak."""
+        bounds = [bound for bound in (self.low, self.high) if math.isfinite(bound)]
+        # A likelihood that presses against a bound peaks about log(its slope) beyond it.
+        ends = [*span, *(bound + side * 30 for bound in bounds for side in (-1, 1))]
+        return max(min(ends), self.low - 30), min(max(ends), self.high + 30)
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    """The smooth map position = Σ asinh((free − centre) / width), in which nodes are even."""
+
+    centres: Array
+    widths: Array
+
+    def position(self, free: Array) -> Array:
+        return np.asarray(np.arcsinh((free[..., None] - self.centres) / self.widths).sum(-1))
+
+    def slope(self, free: Array) -> Array:
+        return np.asarray((1 / np.hypot(free[..., None] - self.centres, self.widths)).sum(-1))
+
+    def free(self, position: Array) -> Array:
+        # Each mode alone has a closed-form inverse, and the sum's lies between theirs.
+        alone = self.centres + self.widths * np.sinh(position[..., None] / len(self.centres))
+        low, high = alone.min(-1), alone.max(-1)
+        for _ in range(64 if len(self.centres) > 1 else 0):
+            middle = (low + high) / 2
+            below = self.position(middle) < position
+            low, high = np.where(below, middle, low), np.where(below, high, middle)
+        return np.asarray((low + high) / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """Even `positions`, which `stretch` carries to the `free` line, and `window` to log sds."""
+
+    stretch: Stretch
+    window: Window
+    step: float
+    positions: Array
+
+    @classmethod
+    def around(cls, stretch: Stretch, window: Window, step: float = 0.125) -> "Axis":
+        ends = np.array([stretch.centres.min() - _REACH, stretch.centres.max() + _REACH])
+        low, high = stretch.position(ends) / step
+        return cls(stretch, window, step, step * np.arange(math.ceil(low), math.floor(high) + 1))
+
+    def halved(self) -> "Axis":
+        return self.around(self.stretch, self.window, self.step / 2)
+
+    @cached_property
+    def free(self) -> Array:
+        return self.stretch.free(self.positions)
+
+    @cached_property
+    def log_sd(self) -> Array:
+        return self.window.log_sd(self.free)
+
+    @property
+    def log_width(self) -> Array:
+        """Of each node's cell on the free line."""
+        return np.log(self.step / self.stretch.slope(self.free))
+
+    @property
+    def coarse(self) -> Array:
+        """Factors on the nodes' weights that give the rule at twice the step."""
+        return np.resize([0.0, 2.0], len(self.positions))
+
+    @property
+    def inner(self) -> Array:
+        """Factors that leave out the last quarter of the reach, to see if the tails were cut."""
+        nearest = np.clip(self.free, self.stretch.centres.min(), self.stretch.centres.max())
+        return np.where(np.abs(self.free - nearest) < 0.75 * _REACH, 1.0, 0.0)

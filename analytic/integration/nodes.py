@@ -1,0 +1,45 @@
+"""The nodes interface: values of the hyperparameters, with weights that sum to 1.
+
+Every result is an average over nodes. Fixed and estimated scales give one node, and hyperpriors a
+grid, so nothing that uses them has a case for each.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from analytic.integration.axis import Axis
+from analytic.solvers.interface import Gaussians, Solver, some
+from analytic.spec.arrays import Array, Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    sds: dict[str, Array]  # K values of each hyperparameter's sd
+    mass: Array  # their K posterior probabilities
+    coarse_mass: Array  # those of a rougher rule on the same nodes
+    log_evidence: float
+    error: float = 0.0  # relative, in the evidence and the moments
+    # For each scale that is integrated out: its own nodes, and their log probabilities.
+    axes: dict[str, tuple[Axis, Array]] = field(default_factory=dict)
+    # The coordinates whose variance exists, but lies too far out in a tail to integrate.
+    remote: np.ndarray | bool = False
+
+    @classmethod
+    def point(cls, sds: Mapping[str, float], log_evidence: float) -> "Nodes":
+        one = np.ones(1)
+        return cls({name: sd * one for name, sd in sds.items()}, one, one, log_evidence)
+
+    @property
+    def mode(self) -> dict[str, Array]:
+        """The sds of the likeliest node."""
+        return some(self.sds, int(np.argmax(self.mass)))
+
+    def error_of(self, values: Array) -> Array:
+        """An estimate of the error of `mass @ values`, for values of shape (K, …)."""
+        return np.asarray(np.abs((self.coarse_mass - self.mass) @ values))
+
+    def posteriors(self, solver: Solver) -> Iterator[tuple[slice | Indices, Gaussians]]:
+        """Batch by batch: the nodes' positions, and the weights' posterior at each."""
+        return ((part, solver.given(some(self.sds, part))) for part in solver.batches(self.sds))

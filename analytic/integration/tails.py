@@ -1,0 +1,107 @@
+"""Which integrals over the scales exist. No finite grid can tell, but the tails' powers can.
+
+Far out, the log posterior of the log sds is piecewise linear. Its creases lie along the rays on
+which some of the scales grow, or shrink, together. An integral exists exactly when its integrand
+falls along every one of them.
+"""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from analytic.solvers.frame import Frame
+from analytic.spec.blocks import NOISE
+from analytic.spec.errors import InputError
+from analytic.spec.scales import Hyperprior, Scale
+
+_GIVE_NOISE = "Give a noise sd (--noise-sd, or noise_sd= in Python)"
+
+
+class Ray(NamedTuple):
+    scales: tuple[str, ...]
+    direction: int  # +1 as they grow, −1 as they shrink
+
+    @property
+    def blocks(self) -> list[str]:
+        return [name for name in self.scales if name != NOISE]
+
+
+class Tails:
+    def __init__(self, frame: Frame, scales: dict[str, Scale]) -> None:
+        self._frame = frame
+        free = {name: scale for name, scale in scales.items() if isinstance(scale, Hyperprior)}
+        rays = [
+            Ray(moving, direction)
+            for direction in (1, -1)
+            for size in range(1, len(free) + 1)
+            for moving in itertools.combinations(free, size)
+        ]
+        # How fast the log posterior falls along each.
+        self._decay = {
+            ray: self._of_evidence(ray)
+            + sum(free[name].decay(ray.direction) for name in ray.scales)
+            for ray in rays
+        }
+
+    def _of_evidence(self, ray: Ray) -> float:
+        """It is the number of the targets' dimensions whose sd moves with the ray."""
+        frame = self._frame
+        if NOISE not in ray.scales:
+            return frame.rank(ray.blocks) if ray.direction > 0 else 0
+        if ray.direction > 0:
+            return frame.free_rows
+        staying = [group for group in frame.groups if group not in ray.scales]
+        return frame.rank(staying) - frame.free_rows if frame.is_fitted_by(staying) else math.inf
+
+    def require_proper(self) -> None:
+        for ray, decay in self._decay.items():
+            if decay <= 0:
+                raise InputError(f"The posterior is improper: {_why_improper(ray)}.")
+
+    def has_moment(self, name: str, power: float) -> bool:
+        """Whether E[sd^power] exists, for the scale of this name."""
+        return all(
+            decay > power * ray.direction * (name in ray.scales)
+            for ray, decay in self._decay.items()
+        )
+
+    def lacking(self, order: float) -> np.ndarray:
+        """Which of the frame's coordinates have no moment of this order.
+
+        A coordinate's sd grows along a ray when nothing but the growing scales holds it. The rows
+        hold a block's informed ones, unless the noise grows too or another growing block overlaps.
+        """
+        frame = self._frame
+        lacking = np.zeros(frame.columns, dtype=bool)
+        for ray in (r for r, decay in self._decay.items() if r.direction > 0 and decay <= order):
+            apart = sum(frame.groups[name].rank for name in ray.blocks)
+            is_held = NOISE not in ray.scales and frame.rank(ray.blocks) == apart
+            for name in ray.scales:
+                lacking[frame.unseen[name] if is_held else frame.scaled_by(name)] = True
+        return lacking
+
+
+def _why_improper(ray: Ray) -> str:
+    block = " and ".join(ray.blocks)
+    if NOISE not in ray.scales and ray.direction > 0:
+        return f"too few shared columns hold down the {block} sd. Give it a proper prior"
+    if NOISE not in ray.scales:
+        return (
+            f"its mass runs off to a {block} sd of 0, which the data can never rule out. Give the "
+            f"{block} scale a proper prior, or put Flat on the sd"
+        )
+    if ray.direction > 0 and block:
+        return "too few rows hold down both scales. Give them proper priors"
+    if ray.direction > 0:
+        return "too few rows hold down the noise sd. Give it a proper prior"
+    if block:
+        return (
+            "the targets are fitted exactly without the shared columns, so its mass runs off to "
+            f"scales of 0. {_GIVE_NOISE}"
+        )
+    return (
+        "the columns fit the targets exactly, so its mass runs off to a noise sd of 0. "
+        + _GIVE_NOISE
+    )

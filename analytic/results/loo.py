@@ -1,0 +1,123 @@
+"""Exact leave-one-out predictions, without refitting except where the quadrature needs it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+from numpy.typing import ArrayLike
+
+from analytic import solvers
+from analytic.integration.nodes import Nodes
+from analytic.results.posterior import Posterior, as_posterior, fit
+from analytic.solvers.interface import Solver
+from analytic.spec.arrays import Array, blocks, read_only
+from analytic.spec.errors import InputError
+from analytic.spec.model import Model
+from analytic.spec.rows import RowSummary
+
+
+@dataclass(frozen=True, eq=False)
+class LeaveOneOut:
+    """What `leave_one_out` returns: for each row, how well the other rows predict it.
+
+    Each array has a value for each row that was left out. It is NaN where the others leave the
+    posterior improper.
+    """
+
+    log_density: Array  # log p(tₙ | the other rows)
+    pit: Array  # P(a new observation ≤ tₙ | the other rows)
+
+    @property
+    def elpd(self) -> float:
+        """The sum of `log_density`, which ArviZ calls elpd_loo. Higher is better."""
+        return float(self.log_density.sum())
+
+    @property
+    def se(self) -> float:
+        """The standard error of `elpd` as an estimate for other data like these."""
+        return math.sqrt(len(self.log_density) * self.log_density.var())
+
+    def __repr__(self) -> str:
+        return f"LeaveOneOut({len(self.pit):,} rows, elpd={self.elpd:.6g}, se={self.se:.3g})"
+
+
+def leave_one_out(exact: Posterior | Model, rows: ArrayLike | None = None) -> LeaveOneOut:
+    """Predict each of a fit's N rows from the others, or only the rows at the positions `rows`.
+
+    The result has a log density and a PIT value for each, from the inverse of the targets'
+    covariance. Integrated scales are integrated again without the row. Estimated scales and default
+    hyperpriors keep the values that all the rows gave.
+    """
+    exact = as_posterior(exact, "leave_one_out")
+    model, nodes = exact.model.with_scales(**exact._scales), exact.nodes
+    data, summary = model.rows, model.summary
+    chosen = _positions(rows, len(data))
+    basis, factor = scipy.linalg.qr(data.standardised(), mode="economic", overwrite_a=True)
+    refactored = model.with_rows(RowSummary(factor, summary.count, summary.log_row_sd))
+    solver = solvers.solver_for(refactored, for_search=len(nodes.mass) > 1)
+
+    log_density, pit = np.empty((2, len(chosen)))
+    doubtful = np.zeros(len(chosen), dtype=bool)
+    for part in blocks(len(chosen), len(nodes.mass) + summary.columns):
+        score, precision = _given_scales(solver, nodes, basis[chosen[part]])
+        log_density[part], pit[part], doubtful[part] = _over_scales(nodes, score, precision)
+    log_density -= np.log(data.relative_sd[chosen])
+    for index in np.flatnonzero(doubtful):
+        log_density[index], pit[index] = _refit(model, chosen[index], nodes.log_evidence)
+    return LeaveOneOut(read_only(log_density), read_only(pit))
+
+
+def _positions(rows: ArrayLike | None, count: int) -> np.ndarray:
+    try:
+        return np.arange(count)[slice(None) if rows is None else np.ravel(rows)]
+    except (IndexError, ValueError) as error:
+        raise InputError(f"rows must be positions among the {count:,} rows: {error}.") from error
+
+
+def _given_scales(solver: Solver, nodes: Nodes, basis: Array) -> tuple[Array, Array]:
+    """Each row's z-score and precision under the other rows, at each node.
+
+    With C the targets' covariance, the precision is (C⁻¹)ₙₙ and the residual is (C⁻¹t)ₙ over it.
+    The usual 1 − leverage would cancel when the fit is nearly exact.
+    """
+    frame = solver.frame
+    informed, rest = np.hsplit(frame.rotate_rows(basis), [len(frame.projected)])
+    outside = (rest**2).sum(1) + np.maximum(1 - (basis**2).sum(1), 0)
+    outside[outside < 1e-13] = 0.0
+    residual = np.where(outside > 0, rest @ frame.residual, 0.0)
+    pull, precision = np.empty((2, len(nodes.mass), len(basis)))
+    for part, given in nodes.posteriors(solver):
+        of_targets, of_row = given.inverse_products(informed)
+        pull[part] = of_targets + residual / given.noise_sd**2
+        precision[part] = of_row + outside / given.noise_sd**2
+    precision[:, (informed**2).sum(1) + outside < 1e-13] = np.nan  # a flat column needs this row
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return pull / np.sqrt(precision), precision
+
+
+def _over_scales(nodes: Nodes, score: Array, precision: Array) -> tuple[Array, Array, np.ndarray]:
+    """Dividing a node's mass by a row's density there takes that row out of the posterior."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        surprise = (score**2 + np.log(2 * np.pi / precision)) / 2
+        top = surprise.max(0)
+        inverse = np.exp(surprise - top)
+    total = nodes.mass @ inverse
+    pit = nodes.mass @ (inverse * scipy.special.ndtr(score)) / total
+    # The nodes were placed for all the rows. Without an outlier, the mass may lie elsewhere.
+    fringe = (nodes.mass * (nodes.mass < 1e-12)) @ inverse / total
+    uneven = nodes.error_of(inverse) / total
+    doubtful = ~((fringe < 1e-7) & (uneven < 1e-4)) & (len(nodes.mass) > 1)
+    return -top - np.log(total), pit, doubtful
+
+
+def _refit(model: Model, row: int, log_evidence: float) -> tuple[float, float]:
+    data = model.rows
+    if len(data) == 1:
+        return log_evidence, math.nan
+    try:
+        others = fit(model.with_rows(data[np.arange(len(data)) != row]))
+    except InputError:
+        return math.nan, math.nan
+    [marginal] = others.predict(data.design[[row]], data.relative_sd[[row]]).marginals()
+    return log_evidence - others.log_evidence, float(marginal.cdf(data.targets[row]))

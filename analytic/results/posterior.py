@@ -1,0 +1,282 @@
+"""The exact posterior of a model, whichever way its scales are treated."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from analytic import search, solvers
+from analytic.estimation.maxima import Maximum, maxima
+from analytic.integration import grid
+from analytic.integration.nodes import Nodes
+from analytic.integration.tails import Tails
+from analytic.results import notes, rounding
+from analytic.results.marginals import Marginal, ScaleMarginal
+from analytic.results.moments import Moments
+from analytic.results.predictive import Prediction
+from analytic.solvers.interface import Sds, Solver, some
+from analytic.spec.arrays import (
+    Array,
+    as_each,
+    as_floats,
+    as_matrix,
+    as_row_sd,
+    blocks,
+    copied_if_small,
+    read_only,
+)
+from analytic.spec.blocks import NOISE, WEIGHT
+from analytic.spec.errors import InputError, suggest
+from analytic.spec.labels import require_aligned
+from analytic.spec.model import Model, as_model, column_position
+from analytic.spec.rows import RowSummary
+from analytic.spec.scales import POWERS, Fixed, Scale
+
+
+@dataclass(frozen=True)
+class ScaleMoments:
+    mean: float
+    sd: float  # 0 unless the scale is integrated out
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Posterior:
+    """What `fit` returns: the posterior of a model's M weights, and of its scales.
+
+    Given the scales, the weights are Gaussian (`closed_form.posterior`). Every value here averages
+    that over `nodes`. A mean that does not exist is NaN, and such a variance is infinite.
+    """
+
+    model: Model
+    log_evidence: float
+    maxima: tuple[Maximum, ...]  # over the estimated scales, the highest first
+    _scales: dict[str, Scale] = field(repr=False)  # with the estimates fixed
+    solver: Solver = field(repr=False)
+    nodes: Nodes = field(repr=False)
+
+    def __repr__(self) -> str:
+        scales = {name: moments.mean for name, moments in self.scales.items()}
+        return (
+            f"Posterior({len(self.model.names)} weights, log_evidence={self.log_evidence:.6g}, "
+            + ", ".join(f"{name}={value:.6g}" for name, value in scales.items() if "_sd" in name)
+            + ")"
+        )
+
+    @cached_property
+    def mean(self) -> Array:
+        """m_N, the weights' means, of shape (M,)."""
+        return read_only(self._moments.of_weights()[0])
+
+    @cached_property
+    def sd(self) -> Array:
+        """The weights' sds, of shape (M,)."""
+        _, within, between = self._moments.of_weights()
+        return read_only(np.sqrt(within + between))
+
+    @cached_property
+    def cov(self) -> Array:
+        """S_N, the weights' covariance, of shape (M, M)."""
+        return read_only(self._moments.covariance())
+
+    @property
+    def error(self) -> float:
+        """An estimate, on the cautious side, of the quadrature's relative error. 0 without one."""
+        return self.nodes.error
+
+    @cached_property
+    def rounding_error(self) -> float:
+        """A cautious estimate of how far rounding may have moved any mean or sd, in posterior sds.
+
+        It is 0 in the limit of no noise, where there is no sd to measure by.
+        """
+        if self._scales[NOISE] == Fixed(0.0):
+            return 0.0
+        return rounding.error(self.model, self.solver.given(self.nodes.mode))
+
+    @property
+    def scales(self) -> dict[str, ScaleMoments]:
+        """Each scale's mean and sd, under names such as "noise_sd" and "noise_precision"."""
+        names = (f"{which}_{on}" for on in ("sd", "precision") for which in self._scales)
+        return {name: self._scale_moments(name) for name in names}
+
+    @property
+    def noise_sd(self) -> float:
+        """The noise's sd: its fixed or estimated value, or else its posterior mean."""
+        return self._scale_moments("noise_sd").mean
+
+    @property
+    def noise_precision(self) -> float:
+        """β: its fixed or estimated value, or else its posterior mean."""
+        return self._scale_moments("noise_precision").mean
+
+    @property
+    def weight_sd(self) -> float | None:
+        """The shared prior's sd, likewise. None if every column has its own prior."""
+        return self._scale_moments("weight_sd").mean if WEIGHT in self._scales else None
+
+    @property
+    def weight_precision(self) -> float | None:
+        """α, likewise. None if every column has its own prior."""
+        return self._scale_moments("weight_precision").mean if WEIGHT in self._scales else None
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """What a careful reader should know about this fit, in sentences."""
+        return (
+            *notes.on_rounding(self.rounding_error),
+            *notes.on_maxima(self.model, self.solver.frame, self.maxima),
+            *notes.on_intercept(self.model, self.solver, self.nodes),
+            *notes.on_existence(self.model, self.sd, {n: m.sd for n, m in self.scales.items()}),
+        )
+
+    def predict(self, design: ArrayLike, row_sd: ArrayLike | None = None) -> Prediction:
+        """m(x) and s²(x) at each row of `design` (K × M): PRML 3.58 and 3.59.
+
+        `row_sd` is the new rows' noise sd relative to the model's, as one number or K.
+        """
+        rows = copied_if_small(self.model.as_design(design))
+        relative = as_row_sd(row_sd, len(rows))
+        remarks = []
+        if relative is None:
+            relative = np.ones(len(rows))
+            if self.model.summary.log_row_sd is not None:
+                remarks.append("The new rows have no row sd, so theirs is taken to be 1.")
+        mean, within, between = np.empty((3, len(rows)))
+        for part in blocks(*rows.shape):
+            mean[part], within[part], between[part] = self._moments.at(rows[part])
+        noise = self._scale_moments("noise_sd")
+        noise_var = (noise.mean**2 + noise.sd**2) * relative**2
+        curve_var = within + between
+        if not np.isfinite(curve_var + noise_var).all():
+            remarks.append("The predictive variance is not finite: the tails are too heavy.")
+        arrays = mean, curve_var + noise_var, curve_var, noise_var, within, between
+        m, var, curve_var, noise_var, within, between = map(read_only, arrays)
+        return Prediction(
+            m, var, curve_var, noise_var, within, between, tuple(remarks),
+            rows, relative, self.solver, self.nodes, partial(getattr, self, "rounding_error"),
+        )  # fmt: skip
+
+    def weight_marginal(self, column: str | int) -> Marginal:
+        """The distribution of one weight, by its column's name or position."""
+        unit = np.eye(1, len(self.model.names), column_position(column, self.model.names))
+        return next(self.predict(unit).marginals(noise=False))
+
+    def scale_marginal(self, name: str) -> Marginal:
+        """The distribution of a scale, such as "weight_sd" or "noise_variance"."""
+        known = [f"{which}_{on}" for which in self._scales for on in POWERS]
+        if not isinstance(name, str) or name not in known:
+            raise InputError(f"There is no scale {name!r}. {suggest(name, known)}")
+        which, on = name.rsplit("_", 1)
+        if which not in self.nodes.axes:
+            raise InputError(f"The {which} scale has no distribution, since it has no hyperprior.")
+        return self._scale_marginal(which, on, self.rounding_error)
+
+    def scale_nodes(self) -> tuple[Array, Array, Array]:
+        """The scales' joint posterior: K weight sds, K noise sds and their K probabilities."""
+        sds, mass = self.nodes.sds, self.nodes.mass
+        return read_only(sds.get(WEIGHT, 0 * mass)), read_only(sds[NOISE]), read_only(mass)
+
+    def whiten(self, weights: Array, weight_sd: ArrayLike, noise_sd: ArrayLike) -> Array:
+        """Standardise each row of `weights` (K × M) by the exact posterior given its own scales.
+
+        Each sd is one number or K. Correct draws become Normal(0, I), independent of the scales.
+        """
+        return self.standardise(weights, {WEIGHT: weight_sd, NOISE: noise_sd})
+
+    def standardise(self, weights: Array, sds: Sds) -> Array:
+        """`whiten` for any model, with each scale's sd by its name."""
+        solver, count = self._for_draws, len(weights := as_matrix(weights, "The weights"))
+        if weights.shape[1] != (size := solver.frame.columns):
+            raise InputError(f"Each row needs {size} weights, not {weights.shape[1]}.")
+        each = {
+            name: as_each(np.squeeze(as_floats(sds[name], what)), what, count)
+            for name in self._scales
+            for what in [f"{name}_sd"]
+        }
+        coordinates = solver.frame.coordinates(weights)
+        for part in solver.batches(each):
+            coordinates[part] = solver.given(some(each, part)).whiten(coordinates[part])
+        return coordinates
+
+    def whitening_root(self) -> Array:
+        """The M × M matrix that undoes `whiten` at the likeliest scales: w = mean + root @ u."""
+        return self._for_draws.frame.loadings @ self._for_draws.given(self.nodes.mode).root()
+
+    def update(
+        self, design: ArrayLike, targets: ArrayLike, row_sd: ArrayLike | None = None
+    ) -> "Posterior":
+        """The posterior after K more rows (K × M and K). It equals the fit to all the rows.
+
+        It keeps their summary alone, so it cannot be sampled.
+        """
+        require_aligned(design, targets, "The target")
+        require_aligned(design, row_sd, "row_sd")
+        more = RowSummary.of(self.model.as_design(design), targets, row_sd)
+        return fit(self.model.with_rows(self.model.summary.merge(more)))
+
+    @cached_property
+    def _for_draws(self) -> Solver:
+        """Every draw has scales of its own, so no scale may be slow."""
+        return solvers.solver_for(self.model) if self.solver.slow_scale else self.solver
+
+    @cached_property
+    def _tails(self) -> Tails:
+        return Tails(self.solver.frame, self._scales)
+
+    @cached_property
+    def _moments(self) -> Moments:
+        return Moments.of(self.solver, self.nodes, self._tails)
+
+    def _scale_marginal(self, which: str, on: str, error: float = 0.0) -> Marginal:
+        has_moment = partial(self._tails.has_moment, which)
+        return ScaleMarginal(*self.nodes.axes[which], POWERS[on], has_moment, error)
+
+    def _scale_moments(self, name: str) -> ScaleMoments:
+        which, on = name.rsplit("_", 1)
+        scale = self._scales[which]
+        if not isinstance(scale, Fixed):
+            marginal = self._scale_marginal(which, on)
+            return ScaleMoments(marginal.mean(), marginal.std())
+        if scale.on == on:
+            return ScaleMoments(scale.value, 0.0)
+        return ScaleMoments(scale.sd ** POWERS[on] if scale.sd else math.inf, 0.0)
+
+
+def fit(model: Model) -> Posterior:
+    """The exact posterior of a model, with its log evidence (PRML 3.53, 3.54 and 3.86).
+
+    A scale that is a number stays fixed, and one with a hyperprior is integrated out. Any other
+    takes the evidence's global maximum, or its limit.
+    """
+    model = as_model(model, "fit")
+    scales = model.scales
+    is_searched = any(not isinstance(scales[name], Fixed) for name in model.scaled_columns)
+    solver = solvers.solver_for(model, for_search=is_searched)
+    found = maxima(solver, scales)
+    if found:
+        scales |= {name: Fixed(sd) for name, sd in found[0].sds.items()}
+    nodes = _nodes(solver, scales, found[0].log_evidence if found else None)
+    return Posterior(
+        model, found[0].log_evidence if found else nodes.log_evidence, found, scales, solver, nodes
+    )
+
+
+def _nodes(solver: Solver, scales: dict[str, Scale], log_evidence: float | None) -> Nodes:
+    """The nodes for scales that are each fixed or have a hyperprior."""
+    if scales[NOISE] == Fixed(0.0):
+        # At the foot of its span the noise has stopped mattering, and nothing divides by zero.
+        foot = search.log_spans(solver.frame, scales)[NOISE][0]
+        scales = scales | {NOISE: Fixed(math.exp(foot))}
+    sds = {name: scale.sd for name, scale in scales.items() if isinstance(scale, Fixed)}
+    if len(sds) < len(scales):
+        return grid.integrate(solver, scales)
+    return Nodes.point(
+        sds, float(solver.log_evidence(sds)) if log_evidence is None else log_evidence
+    )
+
+
+def as_posterior(given: object, taker: str) -> Posterior:
+    """The fit itself, or that of a model."""
+    return given if isinstance(given, Posterior) else fit(as_model(given, taker))

@@ -1,0 +1,101 @@
+"""The JSON that --json prints and result.json holds. It is strict: what is not finite is null."""
+
+import dataclasses
+import json
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from analytic import Posterior, Prediction
+
+if TYPE_CHECKING:
+    from comparisons import Comparison, Run
+
+FORMAT = 1
+_OF_MAXIMUM = ("log_evidence", "weight_sd", "noise_sd", "is_ridge")
+
+
+def dumps(result: dict[str, Any]) -> str:
+    return json.dumps(_strict({"format": FORMAT, **result}), indent=1, allow_nan=False)
+
+
+def _strict(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        value = vars(value)
+    if isinstance(value, dict):
+        return {key: _strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_strict(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def of_fit(
+    formula: str, exact: Posterior, prediction: Prediction, notes: list[str]
+) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "formula": formula,
+        "log_evidence": exact.log_evidence,
+        "evidence_up_to_a_constant": not exact.model.is_proper,
+        "quadrature_error": exact.error,
+        "rounding_error": exact.rounding_error,
+        "notes": notes,
+        "priors": {which: str(scale) for which, scale in exact.model.scales.items()},
+        **dict.fromkeys(["weight_sd", "noise_sd", "weight_precision", "noise_precision"]),
+        **exact.scales,
+        "maxima": [{key: getattr(one, key) for key in _OF_MAXIMUM} for one in exact.maxima],
+        "weights": {"names": exact.model.names, "mean": exact.mean, "sd": exact.sd},
+        "predictive": {"mean": prediction.mean, "var": prediction.var},
+    }
+
+
+def of_run(run: "Run") -> dict[str, Any]:
+    comparisons = [_of_comparison(comparison) for comparison in run.comparisons]
+    if found := run.predictive:
+        if found.adequate is None:  # nothing is integrated out, so m(x) and s²(x) are the reference
+            comparisons[-1] |= vars(found)
+        else:
+            plug_in = {
+                "name": "plug-in",
+                "verdict": None,
+                "resolution": None,
+                "adequate": found.adequate,
+            }
+            comparisons.append(plug_in | vars(found))
+    result: dict[str, Any] = {
+        "kind": run.kind,
+        "verdict": run.verdict,
+        "opening": run.opening,
+        "notes": run.notes,
+        "comparisons": comparisons,
+        "model": run.model,
+        "estimates": run.estimates,
+        "provenance": run.provenance,
+    }
+    if run.calibration:
+        result["calibration"] = vars(run.calibration) | {"half_width": run.calibration.half_width}
+    return result | ({"diagnostics": run.health} if run.health else {})
+
+
+def _of_comparison(comparison: "Comparison") -> dict[str, Any]:
+    predictions = {}
+    if found := comparison.predictions:
+        mean, var = ("m", "s2") if comparison.name == "fixed" else ("exact_mean", "exact_var")
+        predictions = {mean: found.exact_mean, var: found.exact_var}
+        predictions |= {"sampled_mean": found.sampled_mean, "sampled_var": found.sampled_var}
+    return {
+        "name": comparison.name,
+        "verdict": comparison.verdict,
+        "resolution": comparison.resolution,
+        "resolution_scale": comparison.coarsest and comparison.coarsest.scale,
+        "tolerance": comparison.tolerance,
+        "form": comparison.form,
+        "unchecked": comparison.unchecked,
+        "findings": comparison.explanation.findings,
+        "mistakes": comparison.diagnosis,
+        "diagnostics": comparison.health,
+        "moments": comparison.moments,
+        "checks": [vars(check) | {"differs": check.differs} for check in comparison.checks],
+        **predictions,
+    }

@@ -1,0 +1,205 @@
+"""The run folder: written whole or not at all, and read without evaluating anything."""
+
+import contextlib
+import dataclasses
+import errno
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import pydantic
+
+from analytic import InputError
+from blrcheck.storage import committing, results
+from comparisons.draws.files import read_netcdf
+from comparisons.judge.results import Paired
+from comparisons.run.results import Comparison, Run
+
+REPORT, RESULT, RECORD = "report.html", "result.json", "run.json"
+_LEAST_BYTES = 500_000  # of a page with its two JSON files
+
+
+class _Record(pydantic.BaseModel, ser_json_inf_nan="strings"):
+    format: int
+    # The SHA-256 of each file of draws. A name cannot be a path, so nothing outside is read.
+    draws: dict[Annotated[str, pydantic.Field(pattern="^[a-z]+$")], str]
+    run: Run
+
+
+def as_folder(given: object) -> Path:
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"The run folder must be a path, not {given!r}.")
+    return Path(given)
+
+
+def require_writable(folder: Path, draws: Iterable[str] = (), numbers: int = 0) -> None:
+    """Refuse, before any work, a place where writing would fail or would destroy other files.
+
+    `draws` names the run's sets of draws, which will hold at least so many `numbers`.
+    """
+    with _explained(folder):
+        target = folder.resolve()
+        existing = next(place for place in (target, *target.parents) if place.exists())
+        if not existing.is_dir():
+            raise InputError(f"Cannot write to {folder}: {existing} is not a writable folder.")
+        with tempfile.TemporaryFile(dir=existing):
+            free, needed = shutil.disk_usage(existing).free, _LEAST_BYTES + 8 * numbers
+        if free < needed:
+            raise InputError(
+                f"The disk of {folder} is too full: the run needs at least {needed / 1e6:.1f} MB, "
+                f"and {free / 1e6:.1f} MB are free. Make room, or choose another folder."
+            )
+        _require_ours(folder, [RECORD, RESULT, REPORT, *(f"{name}.nc" for name in draws)])
+
+
+def require_apart(folder: Path, inputs: Iterable[Path]) -> None:
+    """Refuse to replace a run whose own files are what the new one is made from."""
+    ours = [folder / name for name in _recorded_files(folder)]
+    for path in inputs:
+        if path.is_file() and any(file.is_file() and file.samefile(path) for file in ours):
+            raise InputError(
+                f"{path} is an input, and a new run in {folder} would replace it. "
+                "Choose another folder."
+            )
+
+
+def write(run: Run, page: str, folder: Path) -> None:
+    """Replace the folder's run, if it has one. A kill at any moment leaves the old or the new."""
+    # In memory first: HDF5 crashes the process when a disk fills up under it. As bytes, since
+    # Python 3.12.1 crashes if it collects the view that xarray returns as part of a cycle.
+    files: dict[str, bytes] = {
+        f"{name}.nc": bytes(tree.to_netcdf(engine="h5netcdf")) for name, tree in run.draws.items()
+    }
+    digests = {name: hashlib.sha256(files[f"{name}.nc"]).hexdigest() for name in run.draws}
+    record = _Record(format=results.FORMAT, draws=digests, run=dataclasses.replace(run, draws={}))
+    files[RECORD] = record.model_dump_json().encode()
+    files[RESULT] = (results.dumps(results.of_run(run)) + "\n").encode()
+    files[REPORT] = page.encode()
+    with _explained(folder), committing.exclusively(folder.resolve()):
+        obsolete = _require_ours(folder, files) - files.keys()
+        for name, content in files.items():
+            committing.stage(folder, name, content)
+        committing.commit(folder, obsolete)
+
+
+def write_page(page: str, folder: Path) -> None:
+    """Replace the page of a stored run, and touch nothing else."""
+    with _explained(folder), committing.exclusively(folder.resolve()):
+        _require_ours(folder, [REPORT])
+        committing.stage(folder, REPORT, page.encode())
+        committing.commit(folder)
+
+
+def _require_ours(folder: Path, names: Iterable[str]) -> set[str]:
+    """The files of the folder's run. Any other file with one of these names is refused."""
+    ours = _recorded_files(folder)
+    for name in names:
+        if name not in ours and committing.is_taken(folder, name):
+            raise InputError(
+                f"{folder / name} would be overwritten, but no run in that folder recorded it as "
+                "its own. Move or delete it, or choose another folder."
+            )
+    return ours
+
+
+def _recorded_files(folder: Path) -> set[str]:
+    """Those that the folder's record lists, and that nobody has put something else in place of."""
+
+    def content(name: str) -> bytes:
+        path = committing.find(folder, name)
+        return path.read_bytes() if path.is_file() else b"?"
+
+    try:
+        record = json.loads(content(RECORD))
+        digests = {
+            f"{name}.nc": digest for name, digest in record["draws"].items() if name.isalpha()
+        }
+        is_ours = "blrcheck" in record["run"]["provenance"]["versions"]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return set()
+    paths = {name: committing.find(folder, name) for name in digests}
+    found = {
+        name: path.is_file() and _digest(path) == digests[name] for name, path in paths.items()
+    }
+    found[REPORT] = b"<title>blrcheck" in content(REPORT)[:1000]
+    # A shell empties result.json before we start, if --json is redirected there.
+    result = content(RESULT)
+    found[RESULT] = not result or (b'"provenance"' in result and b'"blrcheck"' in result)
+    return {RECORD, *(name for name, is_intact in found.items() if is_intact)} if is_ours else set()
+
+
+@contextlib.contextmanager
+def _explained(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError) as error:  # the second is a loop of links
+        is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        cause = getattr(error, "strerror", None) or error
+        remedy = "The disk is full: make room, or choose" if is_full else "Choose"
+        raise InputError(
+            f"Cannot write to {folder}: {cause}. {remedy} another folder. An earlier run there "
+            "is intact."
+        ) from error
+
+
+def read_run(folder: str | os.PathLike[str]) -> Run:
+    """The `Run` that `write_report` stored in a folder. It needs neither the data nor PyMC."""
+    folder = as_folder(folder)
+    path = partial(committing.find, folder)
+    if not any(path(name).exists() for name in (RESULT, RECORD)):
+        raise InputError(f"{folder} is not a run folder: it has no {RESULT}.")
+    name = RESULT
+    try:
+        for name in (RESULT, RECORD):
+            _require_known_format(folder, json.loads(path(name).read_bytes())["format"])
+        record = _Record.model_validate_json(path(RECORD).read_bytes())
+        draws = {}
+        for key, digest in record.draws.items():
+            name = f"{key}.nc"
+            if _digest(path(name)) != digest:
+                raise ValueError("its checksum is not the one that was recorded")
+            draws[key] = read_netcdf(path(name))
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"The run folder {folder} is damaged: cannot read {name} ({cause}). "
+            "Restore it from a copy, or delete it and run the command again."
+        ) from error
+    tests = tuple(_with_predictions(test, record.run) for test in record.run.comparisons)
+    return dataclasses.replace(record.run, comparisons=tests, draws=draws)
+
+
+def _with_predictions(test: Comparison, run: Run) -> Comparison:
+    """A folder may lack each test's `predictions`, but holds the values that make them."""
+    if test.predictions or not (last := run.predictive):
+        return test
+    raw = [one for one in test.moments if one.quantity.startswith("prediction[")]
+    if last.source == test.name:
+        values = last.exact_mean, last.exact_var, last.sampled_mean, last.sampled_var
+    elif len(raw) == len(last.m):
+        each = [(r.exact_mean, r.exact_sd**2, r.sampled_mean, r.sampled_sd**2) for r in raw]
+        values = tuple(zip(*each, strict=True))  # type: ignore[assignment]
+    else:
+        return test
+    return dataclasses.replace(test, predictions=Paired(*values, adds_noise=not raw))
+
+
+def _require_known_format(folder: Path, number: int) -> None:
+    if number > results.FORMAT:
+        raise InputError(
+            f"{folder} has format {number}, from a newer blrcheck; this one reads up to format "
+            f"{results.FORMAT}. Upgrade blrcheck."
+        )
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

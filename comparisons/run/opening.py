@@ -1,0 +1,165 @@
+"""A result's first sentences: what happened, and what to do. Every view shows these same ones."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from comparisons.judge.diagnostics import Health
+from comparisons.judge.ranks import Calibration
+from comparisons.judge.results import Finding, Judgement
+from comparisons.run import predictions
+from comparisons.run.figure_values import Inputs
+from comparisons.run.values import RunValues
+from comparisons.text import joined, percent, rounded_up
+
+MOST_FINDINGS = 3
+_NARROW = 1.2  # a check this near its bound may be the rare false alarm
+_OUTCOMES = {"pass": "passed", "fail": "failed", "inconclusive": "is inconclusive"}
+_VOUCHES = (
+    "Nothing that was checked needs fixing. A pass vouches for the computation, not the model."
+)
+_WHERE_TO_LOOK = {
+    "mean": "Check how your prior and likelihood treat {}: the data, the units and the sign.",
+    "sd": "Check whether your model mixes up an sd, a variance and a precision for {}. "
+    "An approximation such as ADVI also gives wrong sds.",
+    "shape": "Check the family of the prior of {}, and any transform, Jacobian or truncation.",
+    "correlation": "Check that each draw holds one iteration's values, with no variable sorted or "
+    "shuffled on its own, and that each update uses the others' latest values.",
+    "combination": "Check how the variables are drawn together, such as a covariance's factor, and "
+    "that they were saved with enough digits.",
+}
+
+
+def of_run(run: RunValues) -> list[str]:
+    if run.calibration:
+        return list(_of_calibration(run.calibration))
+    if run.health:
+        return list(_of_diagnostics(run.health))
+    if run.verdict == "pass":
+        tests = [test for test in run.comparisons if test.predictions]
+        said = [predictions.match(test, predictions.setting(run, test)) for test in tests]
+        return [*said, *predictions.gap(run), *_of_parameters(run.comparisons[-1]), _VOUCHES]
+    worst = run.featured
+    assert worst is not None
+    said = of_comparison(worst, run.inputs)
+    for other in (test for test in run.comparisons if test is not worst):
+        said.append(
+            f"All this is of the run {predictions.setting(run, worst)}. The run "
+            f"{predictions.setting(run, other)} {_OUTCOMES[other.verdict]}"
+            f"{' too' * (other.verdict == worst.verdict)}."
+        )
+    return said
+
+
+def of_comparison(test: Judgement, inputs: Inputs | None = None) -> list[str]:
+    if test.verdict == "pass":
+        setting = "with hyperpriors" * (test.name == "hyperprior")
+        said = [predictions.match(test, setting)] if test.predictions else []
+        return [*said, *_of_parameters(test), _VOUCHES]
+    return list(_of_failure(test, inputs) if test.verdict == "fail" else _of_doubt(test))
+
+
+def assumed(test: Judgement | None, response: str = "t") -> tuple[str, list[str]] | None:
+    """After a failure of the user's draws: a warning, and the lines of the model it is about."""
+    if test is None or test.verdict != "fail" or test.form or not test.assumed:
+        return None
+    warning = (
+        "The mistake may be in how the model was stated to blrcheck, and not in your sampler. "
+        "Compare your model with the one that was assumed:"
+    )
+    first, *rest = test.assumed
+    return warning, [response + first[1:] if first.startswith("t ~ ") else first, *rest]
+
+
+def _of_parameters(test: Judgement) -> Iterator[str]:
+    """After a pass. Of our own draws, the predictions say enough."""
+    parameters = {row.name for row in test.health.rows}
+    if test.predictions and (test.form or not parameters - set(predictions.quantities(test))):
+        return
+    raw = [one for one in test.moments if one.quantity in parameters]
+    names = joined((test.label(one.quantity) for one in raw), 5)
+    with np.errstate(all="ignore"):
+        means = np.max([abs(np.divide(r.sampled_mean - r.exact_mean, r.exact_sd)) for r in raw])
+        sds = np.max([abs(np.divide(r.sampled_sd, r.exact_sd) - 1) for r in raw])
+    within = predictions.BY_QUANTILES
+    if np.maximum(means, sds) <= (test.resolution or 0):
+        each = "each" if len(raw) > 1 else "the"
+        within = f": {each} mean to within {rounded_up(means):g} sd, and {each} sd to within "
+        within += f"{percent(sds)}."
+    yield f"The draws of {names} match the exact distribution{within}"
+    if set(test.unchecked) - {"curve", "prediction"}:
+        yield test.unchecked_note
+
+
+def _of_failure(test: Judgement, inputs: Inputs | None) -> Iterator[str]:
+    findings, right = test.explanation.findings, test.explanation.right
+    if test.cause or not findings:
+        yield test.cause or test.reasons[0]
+    yield from (finding.sentence() for finding in findings[:MOST_FINDINGS])
+    if findings[MOST_FINDINGS:]:
+        yield "More differs, as the table shows."
+    if test.predictions and not test.cause:
+        yield predictions.mismatch(test, inputs)
+    if right:
+        yield f"What is right, within sampling error: {'; '.join(right)}."
+    yield "Next: " + " ".join(_next_steps(test, findings))
+
+
+def _next_steps(test: Judgement, findings: tuple[Finding, ...]) -> Iterator[str]:
+    likely = test.diagnosis.explains if test.diagnosis else ()
+    if test.form:
+        yield (
+            "run again with another seed. These are blrcheck's own PyMC draws, and chance fails a "
+            "correct run less than once in 100. If it fails again, please report it."
+        )
+        return
+    yield "do not use these draws."
+    if test.differing and not test.cause and test.differing[0].severity < _NARROW:
+        yield "The difference is only just beyond chance, so confirm it with a longer run."
+    if likely:
+        yield f"Likely mistake: {'; or '.join(mistake.description for mistake in likely)}."
+    elif test.health.divergence_note:
+        yield test.health.divergence_note
+    elif test.cause:
+        yield "Find where those values come from."
+    elif findings and findings[0].derived:
+        yield "Check the code that predicts: its rows, their order, and whether it adds the noise."
+    elif findings:
+        alike = dict.fromkeys(f.subject for f in findings if f.kind == findings[0].kind)
+        yield _WHERE_TO_LOOK[findings[0].kind].format(joined(alike, 3))
+
+
+def _of_doubt(test: Judgement) -> Iterator[str]:
+    cause = test.cause or test.reasons[0]
+    yield cause + " The option is --draws, or draws= in Python." * (
+        bool(test.form) and "Draw about" in cause
+    )
+    for finding in test.explanation.findings[:1]:
+        yield f"{finding.sentence()} With these draws, that is a hint and not proof."
+    yield "As they are, the draws show neither that the sampler is right nor that it is wrong."
+
+
+def _of_calibration(found: Calibration) -> Iterator[str]:
+    method = f"The sampler was run on {found.simulations:,} data sets simulated from the model."
+    if found.verdict == "pass":
+        yield f"{method} The true values fell evenly among its draws, as they should."
+        yield _VOUCHES
+    elif found.verdict == "fail":
+        off = sorted((c for c in found.checks if c.outside), key=lambda check: -check.outside)
+        yield (
+            f"{method} The true values of {joined(check.quantity for check in off)} did not fall "
+            "evenly among its draws, as they would for a correct sampler."
+        )
+        yield "Next: do not use this sampler. Compare its prior and likelihood with the model."
+    else:
+        yield found.reasons[-1]
+        yield f"{method} So far it is shown to be neither right nor wrong."
+
+
+def _of_diagnostics(health: Health) -> Iterator[str]:
+    trouble = health.cause or next(iter(health.problems), health.divergence_note)
+    yield trouble or f"No problem was found in these {health.chains} × {health.draws:,} draws."
+    yield (
+        "No exact answer was given, so this claims no agreement. Healthy chains can still sample "
+        "the wrong model."
+    )

@@ -1,0 +1,175 @@
+"""Sentences and tables on the sampled predictive mean and variance, beside the exact ones.
+
+Each run is held against its own exact answer. The gap between two exact answers is no verdict.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from analytic.spec.scales import symbol
+from comparisons.judge.results import Judgement, Paired
+from comparisons.run.figure_values import PLUG_IN_LIMIT, Inputs
+from comparisons.run.values import RunValues
+from comparisons.text import Table, apart, beside, digits, percent, rounded_up, spread
+
+BY_QUANTILES = ". The tails are too heavy for a variance to show that, so quantiles were compared."
+_ROWS = 5
+
+
+def key(run: RunValues) -> str:
+    """The symbols that the opening uses."""
+    if not any(test.predictions for test in run.comparisons):
+        return ""
+    said = "m(x), s²(x): the closed-form predictive mean and variance."
+    return said + " α, β: the weight and noise precisions." * bool(_free(run))
+
+
+def setting(run: RunValues, test: Judgement) -> str:
+    """How a test treats the scales. There is nothing to say if the user gave them all."""
+    if test.name == "hyperprior":
+        return "with hyperpriors"
+    if not (free := _free(run)):
+        return ""
+    is_limit = run.estimates is not None and run.estimates.is_limit
+    value = "the posterior median" if is_limit else "EM's value"
+    return f"with {' and '.join(free)} fixed at {value}{'s' * (len(free) > 1)}"
+
+
+def quantities(test: Judgement) -> list[str]:
+    return [r.quantity for r in test.moments if r.quantity.startswith(("curve[", "prediction["))]
+
+
+def errors(found: Paired) -> tuple[np.ndarray, np.ndarray]:
+    """At each point: the sampled mean's, in exact sds, and the variance's, as a fraction."""
+    with np.errstate(all="ignore"):
+        mean = np.subtract(found.sampled_mean, found.exact_mean) / np.sqrt(found.exact_var)
+        return mean, np.divide(found.sampled_var, found.exact_var) - 1
+
+
+def match(test: Judgement, setting: str) -> str:
+    assert test.predictions is not None
+    mean, var = (float(np.abs(error).max()) for error in errors(test.predictions))
+    exact = "m(x) and s²(x)" if test.name == "fixed" else "their own exact answer"
+    setting += " (the best fit to the data)" * ("EM" in setting)
+    said = f"{setting}, " * bool(setting) + f"the sampled mean and variance match {exact}"
+    if not np.isfinite([mean, var]).all() or var > 4 * (test.resolution or 0):
+        said = said.replace("sampled mean and variance", "predictions") + BY_QUANTILES
+    else:
+        said += f": the mean to within {rounded_up(mean):g} sd, and the variance to within "
+        said += f"{percent(var)}."
+    return said[0].upper() + said[1:]
+
+
+def mismatch(test: Judgement, inputs: Inputs | None) -> str:
+    """After a failure: where the predictions are worst, if their checks differ."""
+    found, ours = test.predictions, set(quantities(test))
+    assert found is not None
+    differing = {check.statistic for check in test.differing if check.quantity in ours}
+    if found.adds_noise and any(check.quantity == "noise_sd" for check in test.differing):
+        differing.add("sd")
+    exact = (
+        ("the exact m(x)", "the exact s²(x)") if test.name == "fixed" else ("the exact one",) * 2
+    )
+    mean_error, var_error = np.nan_to_num(np.abs(errors(found)), nan=0.0)
+    said = []
+    for statistic, word, name, error, sampled, wanted in (
+        ("mean", "mean", exact[0], mean_error, found.sampled_mean, found.exact_mean),
+        ("sd", "variance", exact[1], var_error, found.sampled_var, found.exact_var),
+    ):
+        i = int(np.argmax(error))
+        if statistic in differing and np.isfinite(wanted[i]):
+            values = apart(sampled[i], wanted[i])
+            place = _place(test, inputs, i)
+            place = f"{inputs.name} = {place}" if inputs else "point " * place.isdecimal() + place
+            said.append(f"at {place} their {word} is {values[0]}, where {name} is {values[1]}")
+    if said:
+        return f"The sampled predictions do not match: {'; '.join(said)}."
+    if differing:
+        return "The sampled predictions do not match their exact distribution."
+    return "The fault does not show in the predictive mean or variance at the points checked."
+
+
+def gap(run: RunValues) -> Iterator[str]:
+    """Between the exact answer with hyperpriors, and m(x) and s²(x)."""
+    found = run.predictive
+    if found is None or found.mean_error is None:
+        return
+    with np.errstate(all="ignore"):
+        excess = np.divide(found.exact_var, found.s2) - 1
+    if np.isfinite(excess).all():
+        sides = {"above": excess.max(), "below": -excess.min()}
+        sizes = [f"{_share(size)} {side}" for side, size in sides.items() if size > 0]
+        size = f"is up to {' and '.join(sizes)}" if sizes else "equals"
+    else:
+        size = "is far above" if np.isfinite(found.exact_var).all() else "is infinite, unlike"
+    is_moved = PLUG_IN_LIMIT < found.mean_error < np.inf
+    moved = f" Its mean is up to {found.mean_error:.2g} sd from m(x)." * is_moved
+    yield (
+        f"The exact variance with hyperpriors {size} s²(x), because s²(x) treats "
+        f"{' and '.join(_free(run))} as known.{moved} This gap is not a sampling error."
+    )
+
+
+def tables(run: RunValues) -> list[Table]:
+    """Each run beside its own exact answer, and then the gap between the exact answers."""
+    shown = [(test, test.predictions) for test in run.comparisons if test.predictions]
+    if not shown:
+        return []
+    points = spread(len(shown[0][1].exact_mean), _ROWS)
+    if run.verdict == "fail" and run.featured and run.featured.predictions:
+        worst = np.nan_to_num(np.abs(errors(run.featured.predictions))).argmax(1)
+        points = sorted({*points, *worst.tolist()})
+    axis = run.inputs.name if run.inputs else "point"
+    places = [_place(shown[0][0], run.inputs, i) for i in points]
+    found = []
+    for test, paired in shown:
+        sds = np.sqrt(np.fmin(paired.exact_var, paired.sampled_var))
+        means = paired.exact_mean, paired.sampled_mean
+        rows = [
+            [place, *(beside(values[i], sds[i]) for values in means)]
+            + [digits(values[i]) for values in (paired.exact_var, paired.sampled_var)]
+            for place, i in zip(places, points, strict=True)
+        ]
+        mean, var = ("m(x)", "s²(x)") if test.name == "fixed" else ("exact mean", "exact var")
+        remark = "The sampled variance is that of the sampled curve, plus the noise variance."
+        header = [axis, mean, "sampled", var, "sampled"]
+        title = setting(run, test) or "predictive mean and variance"
+        found.append(Table(title, header, rows, remark * paired.adds_noise))
+    if (both := run.predictive) and both.mean_error is not None:
+        rows = [
+            [
+                place,
+                digits(both.s2[i]),
+                digits(both.exact_var[i]),
+                _excess(both.exact_var[i], both.s2[i]),
+            ]
+            for place, i in zip(places, points, strict=True)
+        ]
+        title = "the gap between the two exact answers"
+        found.append(Table(title, [axis, "s²(x)", "exact var", "gap"], rows))
+    return found
+
+
+def _free(run: RunValues) -> list[str]:
+    return list(map(symbol, run.model.free)) if run.model else []
+
+
+def _place(test: Judgement, inputs: Inputs | None, point: int) -> str:
+    """The input's value there; else the draws' own name for the point; else its number from 0."""
+    if inputs:
+        return f"{inputs.at[point]:.{6 if abs(inputs.at[point]) > 99 else 3}g}"
+    assert test.predictions is not None
+    theirs = test.names.get(
+        f"{'curve' if test.predictions.adds_noise else 'prediction'}[{point}]", ""
+    )
+    return theirs if theirs.endswith("]") else str(point)
+
+
+def _excess(value: float, base: float) -> str:
+    share = value / base - 1 if base else np.inf
+    return ("+" if share > 0 else "-") + _share(abs(share)) if abs(share) < 100 else "vast"
+
+
+def _share(share: float) -> str:
+    return f"{share:,.0%}" if share > 0.1 else f"{100 * share:.2g}%"

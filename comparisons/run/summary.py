@@ -1,0 +1,104 @@
+"""A result in one screen of text: its opening, the values behind it, and then the details."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from analytic.spec.scales import symbol
+from comparisons import text
+from comparisons.judge.results import Judgement
+from comparisons.run import opening, predictions
+from comparisons.run.values import RunValues
+from comparisons.text import Table
+
+_MOST_FINDINGS = 12
+
+
+def of_comparison(test: Judgement) -> Iterator[str]:
+    yield f"Verdict: {test.verdict}"
+    yield from _lead(opening.of_comparison(test), test, "t")
+    yield "Details:"
+    yield f"  {test.headline()}"
+    yield from _differing(test, most=10)
+    yield from text.wrapped(unsaid(test.notes, opening.of_comparison(test)))
+
+
+def of_run(run: RunValues) -> Iterator[str]:
+    yield f"Verdict: {run.verdict}" if run.verdict else "Diagnostics only"
+    yield from _lead(opening.of_run(run), run.featured, run.response)
+    if tables := predictions.tables(run):
+        yield from text.side_by_side(tables)
+        yield from text.wrapped(filter(None, [predictions.key(run), tables[0].remark]), "  ")
+    if run.model and not opening.assumed(run.featured):
+        yield f"Model: {run.model.rows:,} rows, {len(run.model.columns):,} columns"
+        yield from (
+            f"  {line}" for line in text.prior_lines(run.model.scales, run.model.own_priors)
+        )
+    if estimates := estimated(run):
+        yield f"EM: {estimates}"
+    for test in (*run.comparisons, *filter(None, [run.calibration])):
+        yield test.headline()  # type: ignore[attr-defined]
+    if run.featured:
+        yield from _differing(run.featured, most=3)
+    yield from text.wrapped(remarks(run))
+
+
+def _lead(sentences: Sequence[str], test: Judgement | None, response: str) -> Iterator[str]:
+    yield from text.wrapped(sentences, "  ", "    ")
+    if stated := opening.assumed(test, response):
+        yield from text.wrapped(stated[:1], "  ", "    ")
+        yield from text.wrapped(stated[1], "      ", "        ")
+    if table := findings(test):
+        yield from text.aligned([table.header, *table.rows])
+
+
+def findings(test: Judgement | None) -> Table | None:
+    """All that differs, if the opening has no room for it."""
+    found = test.explanation.findings if test and test.verdict == "fail" else ()
+    if len(found) <= opening.MOST_FINDINGS:
+        return None
+    rows = [[f.what.removeprefix("the "), *f.values, f.direction] for f in found[:_MOST_FINDINGS]]
+    more = [["and more", "", "", ""]] if found[_MOST_FINDINGS:] else []
+    return Table("what differs", ["", "sampled", "exact", ""], rows + more)
+
+
+def _differing(test: Judgement, most: int) -> Iterator[str]:
+    shown = test.telling[:most]
+    rows = [
+        [test.label(c.quantity), c.statistic, f"{c.error:+.3g}", f"{c.z:+.4g}", f"{c.critical:.1f}"]
+        for c in shown
+    ]
+    if rows:
+        yield from text.aligned([["quantity", "statistic", "error/sd", "z", "bound"], *rows])
+    if rest := len(test.differing) - len(shown):
+        yield f"  and {rest:,} more"
+
+
+def unsaid(notes: Sequence[str], sentences: Sequence[str]) -> list[str]:
+    said = " ".join(sentences)
+    return [note for note in notes if note not in said]
+
+
+def remarks(run: RunValues) -> list[str]:
+    """The run's notes that its opening has not said. One that holds for each test is said once."""
+    by_note = defaultdict(list)
+    for test in run.comparisons:
+        for note in test.notes:
+            by_note[note].append(test.name)
+    own = [
+        note if len(names) == len(run.comparisons) else f"{names[0]}: {note}"
+        for note in unsaid(list(by_note), opening.of_run(run))
+        for names in [by_note[note]]
+    ]
+    return [*own, *unsaid(run.own_notes, opening.of_run(run))]
+
+
+def estimated(run: RunValues) -> str:
+    """The scales that EM found. Those that the user gave are no estimates."""
+    if run.estimates is None or run.model is None or not run.model.free:
+        return ""
+    sds = {name: run.estimates.sds[name] for name in run.model.free}
+    scales = [
+        f"{symbol(n)} = {sd**-2 if sd else math.inf:.4g} ({n} sd {sd:.4g})" for n, sd in sds.items()
+    ]
+    return f"{', '.join(scales)}; {run.estimates.status}"

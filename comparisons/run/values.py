@@ -1,0 +1,110 @@
+"""A run: all that a summary or a report shows, as plain values."""
+
+import hashlib
+import platform
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from typing import Any, Literal, Self
+
+from analytic.spec.arrays import blocks
+from analytic.spec.model import Model
+from comparisons.judge.diagnostics import Health
+from comparisons.judge.ranks import Calibration
+from comparisons.judge.results import Judgement, Verdict, worst
+from comparisons.run.figure_values import Estimates, Exhibits, Inputs, Predictive
+
+_PACKAGES = ("blrcheck", "pymc", "nutpie", "arviz", "arviz-stats", "numpy", "scipy")
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    """The model in words. It is for reading: nothing in it is ever evaluated."""
+
+    rows: int
+    columns: tuple[str, ...]
+    own_priors: dict[str, str]
+    scales: dict[str, str]
+    has_row_sd: bool
+    data_hash: str  # SHA-256 of the design, the targets and the row sds, as 64-bit floats
+
+    @property
+    def free(self) -> list[str]:
+        """The names of the scales that have a prior and not a number."""
+        return [which for which, scale in self.scales.items() if "~" in scale]
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        digest = hashlib.sha256()
+        data = model.rows if model.has_rows else None
+        arrays = [data.design, data.targets, data.relative_sd] if data else [model.summary.factor]
+        for array in arrays:
+            for part in blocks(len(array), len(model.names)):
+                digest.update(array[part].tobytes())
+        return cls(
+            model.summary.count,
+            model.names,
+            {name: str(p) for name, p in zip(model.names, model.priors, strict=True) if p},
+            {which: str(scale) for which, scale in model.scales.items()},
+            model.summary.log_row_sd is not None,
+            digest.hexdigest(),
+        )
+
+
+@dataclass(frozen=True)
+class Provenance:
+    seed: int | None
+    sampler: str | None
+    versions: dict[str, str]
+    command: str | None = None
+
+    @classmethod
+    def now(cls, seed: int | None, sampler: str | None) -> Self:
+        versions = {name: version(name) for name in _PACKAGES}
+        return cls(seed, sampler, {"python": platform.python_version(), **versions})
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class RunValues:
+    """Users get it as a `Run`, which can also print itself."""
+
+    kind: Literal["compare", "check", "calibrate", "draws"]
+    provenance: Provenance
+    remarks: tuple[str, ...] = ()
+    model: ModelCard | None = None
+    estimates: Estimates | None = None
+    comparisons: tuple[Judgement, ...] = ()
+    predictive: Predictive | None = None
+    calibration: Calibration | None = None
+    health: Health | None = None  # of draws that were compared with nothing
+    exhibits: Exhibits = field(default_factory=Exhibits)
+    formula: str | None = None  # as text to show; it is never evaluated again
+    response: str = "t"
+    inputs: Inputs | None = None
+    draws: Mapping[str, Any] = field(default_factory=dict)  # of xarray.DataTree
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """The worst of the tests' verdicts, or None if there was no test."""
+        tests = [*self.comparisons, *filter(None, [self.calibration])]
+        return worst(test.verdict for test in tests) if tests else None  # type: ignore[attr-defined]
+
+    @property
+    def notes(self) -> list[str]:
+        """Everything worth saying about the run, the reasons for its verdict first."""
+        said = [f"{test.name}: {note}" for test in self.comparisons for note in test.notes]
+        return [*said, *self.own_notes]
+
+    @property
+    def own_notes(self) -> list[str]:
+        """The notes that belong to no comparison."""
+        said = list(self.calibration.reasons if self.calibration else ())
+        if self.health:
+            said += [*self.health.problems, *filter(None, [self.health.divergence_note])]
+        return [*said, *self.remarks]
+
+    @property
+    def featured(self) -> Judgement | None:
+        """The comparison whose sampler a report examines: the worst, or else the last."""
+        tests = (test for test in reversed(self.comparisons) if test.verdict == self.verdict)
+        return next(tests, None)

@@ -1,0 +1,55 @@
+"""Confirm that the whitened form is the textbook model in other variables."""
+
+import numpy as np
+
+from analytic.spec.blocks import NOISE
+from analytic.spec.errors import InputError
+from analytic.spec.model import Model
+from pymc_models.forms import priors, textbook, whitened
+from pymc_models.running import program
+
+_POINTS = 3
+# An error this small in a log density is far below what any number of draws could show.
+_TOLERANCE = 1e-4
+
+
+def confirm(model: Model, rng: np.random.Generator) -> float:
+    """The largest gap between the log densities at a few points, the textbook's on the raw rows.
+
+    The Jacobian is measured from the map itself, so the whitened form's own formula is on trial.
+    """
+    reduced, raw = program.load(model, "whitened"), program.load(model, "textbook")
+    size = len(model.names)
+    rough = whitened.rough_scales(model)
+    gaps = []
+    for _ in range(_POINTS):
+        point = {"whitened": rng.normal(size=size)}
+        for which, scale in model.hyperpriors.items():
+            log_sd = np.log(rough[which]) + rng.normal(scale=0.3)
+            name, value, _ = priors.unconstrained(which, scale, log_sd)
+            point[name] = np.array(value)
+
+        # The map is affine given the scales, so a long step is exact and drowns the rounding.
+        step = 2.0**40
+        corners = point["whitened"] + step * np.eye(size + 1, size)
+        *moved, weights = reduced.weights(point | {"whitened": corners})
+        log_jacobian = np.linalg.slogdet((np.array(moved) - weights) / step).logabsdet
+        expected = raw.log_density(point | textbook.values_of(model, weights)) + log_jacobian
+        gap = abs(float(reduced.log_density(point)) - expected)
+        if not gap <= _TOLERANCE + 1e-11 * abs(expected):
+            _refuse(model, weights, rough[NOISE], gap)
+        gaps.append(gap)
+    return float(max(gaps))
+
+
+def _refuse(model: Model, weights: np.ndarray, noise_sd: float, gap: float) -> None:
+    found = f"The whitened and textbook log densities differ by {gap:.3g}"
+    terms = np.linalg.norm(np.abs(model.summary.factor[:, :-1]) @ np.abs(weights))
+    if gap < 1e3 * np.finfo(float).eps * terms / noise_sd:
+        raise InputError(
+            f"{found}, as rounding would explain: the noise is tiny beside the terms of the fit. "
+            "Centre and rescale the columns and the response."
+        )
+    raise RuntimeError(
+        f"{found}. Either the model's arrays were changed after it was built, or this is a bug."
+    )

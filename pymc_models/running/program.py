@@ -1,0 +1,128 @@
+"""A PyMC model that is compiled once, and then serves all data of the same structure."""
+
+import math
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import nutpie
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from pymc.initial_point import make_initial_point_fn
+from pytensor.graph import vectorize_graph
+
+from analytic.spec.model import Model
+from analytic.spec.priors import Flat
+from pymc_models.forms import building
+
+type Amendment = Callable[[Model, pm.Model], object]
+type Function = Callable[[dict[str, Any]], Any]
+type Shapes = tuple[tuple[str, tuple[int, ...]], ...]
+
+_MOST_KEPT = 32
+_programs: dict[Hashable, "Program"] = {}
+
+
+def reported(model: Model) -> list[str]:
+    """The variables worth keeping: the weights, and each free scale as stated and as an sd."""
+    scales = [f"{which}_{on}" for which, s in model.hyperpriors.items() for on in (s.on, "sd")]
+    return ["weights", *dict.fromkeys(scales)]
+
+
+def double_precision() -> Any:
+    """A context that overrides floatX=float32, whose rounding the exact answer would see."""
+    return pytensor.config.change_flags(floatX="float64")
+
+
+class Program:
+    """All of the numbers share one vector: nutpie takes a second to compile each `pm.Data`."""
+
+    def __init__(
+        self, model: Model, form: str, shapes: Shapes, amend: Amendment | None = None
+    ) -> None:
+        sizes = [math.prod(shape) for _, shape in shapes]
+        self.reported = reported(model)
+        # With model=None it is no child of a model that the user has open.
+        with pm.Model(coords={"column": model.names}, check_bounds=False, model=None) as self.built:
+            self.numbers = pm.Data("numbers", np.ones(sum(sizes)))
+            given = {
+                name: self.numbers[end - size : end].reshape(shape)
+                if shape
+                else self.numbers[end - 1]
+                for (name, shape), size, end in zip(shapes, sizes, np.cumsum(sizes), strict=True)
+            }
+            building.FORMS[form].declare(model, given)
+            if amend:
+                amend(model, self.built)
+        free = model.hyperpriors if form == "whitened" else {}
+        self.starts = {f"{which}_{s.on}": pytensor.shared(1.0) for which, s in free.items()}
+        self._steps: dict[float, pm.NUTS] = {}
+
+    def for_nutpie(self) -> Any:
+        return self._compiled.with_data(numbers=self.numbers.get_value(borrow=True))
+
+    def nuts_step(self, target_accept: float) -> pm.NUTS:
+        if target_accept not in self._steps:
+            self._steps[target_accept] = pm.NUTS(model=self.built, target_accept=target_accept)
+        return self._steps[target_accept]
+
+    @cached_property
+    def starting_point(self) -> Any:
+        with pytensor.config.change_flags(mode="FAST_COMPILE"):
+            return make_initial_point_fn(
+                model=self.built, overrides={**self.starts}, jitter_rvs=set(self.built.free_RVs)
+            )
+
+    @cached_property
+    def log_density(self) -> Function:
+        return _interpreted(self.built.logp(), self.built.value_vars)
+
+    @cached_property
+    def log_densities(self) -> Function:
+        """The whitened form's density, for a point that holds a vector of each free scale."""
+        scales = (self.built.rvs_to_values[self.built[name]] for name in self.starts)
+        many = {one: pt.vector(one.name) for one in scales}
+        inputs = [many.get(value, value) for value in self.built.value_vars]
+        return _interpreted(vectorize_graph(self.built.logp(), many), inputs)
+
+    @cached_property
+    def weights(self) -> Function:
+        """The whitened form's map, for a point whose "whitened" holds a vector in each row."""
+        [weights] = self.built.replace_rvs_by_values([self.built["weights"]])
+        one, many = self.built.rvs_to_values[self.built["whitened"]], pt.matrix("whitened")
+        inputs = [many if value is one else value for value in self.built.value_vars]
+        return _interpreted(vectorize_graph(weights, {one: many}), inputs)
+
+    @cached_property
+    def _compiled(self) -> Any:
+        # nutpie names its own mode for the density. This spares its helpers, which run once.
+        with pytensor.config.change_flags(mode="FAST_COMPILE"):
+            return nutpie.compile_pymc_model(
+                self.built, initial_points={**self.starts}, var_names=self.reported
+            )
+
+
+def _interpreted(output: Any, inputs: list[Any]) -> Function:
+    function = pytensor.function(inputs, output, mode="FAST_COMPILE", on_unused_input="ignore")
+    return lambda point: function(*(point[value.name] for value in inputs))
+
+
+def load(model: Model, form: str, amend: Amendment | None = None) -> Program:
+    """The program for this model's structure, now holding this model's numbers."""
+    numbers = building.data(model, form)
+    shapes = tuple((name, value.shape) for name, value in numbers.items())
+    structure = (
+        form,
+        shapes,
+        amend,
+        tuple(isinstance(prior, Flat) for prior in model.priors),
+        tuple((which, type(h.prior), h.on) for which, h in model.hyperpriors.items()),
+    )
+    program = _programs.pop(structure, None) or Program(model, form, shapes, amend)
+    program.numbers.set_value(np.concatenate(list(numbers.values()), axis=None), borrow=True)
+    _programs[structure] = program
+    if len(_programs) > _MOST_KEPT:
+        del _programs[next(iter(_programs))]
+    return program
