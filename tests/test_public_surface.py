@@ -43,7 +43,8 @@ def described(name, value):
         )
         rows = "".join(re.findall(rf"^\|[^|]*`{value.__name__}\b.*", API, re.MULTILINE))
         for member in sorted({*fields, *dir(value)}):
-            if not member.startswith("_") and re.search(rf"\.{member}\b", rows):
+            is_listed = re.search(rf"(\W|{value.__name__})\.{member}\b", rows)
+            if is_listed and not member.startswith("_"):
                 found = getattr(value, member, None)
                 is_method = inspect.isroutine(found) and not isinstance(
                     found, functools.cached_property
