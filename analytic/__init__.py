@@ -1,9 +1,12 @@
-"""Bayesian linear regression, exactly. This package needs NumPy and SciPy alone.
+"""Bayesian linear regression, exactly, on NumPy and SciPy alone. Start with `closed_form`.
 
-Read `closed_form` first: it has the textbook's equations. The rest computes them for any model.
-`spec` says what a model is. `solvers` give the weights' posterior at given hyperparameters, which
-`estimation` estimates or `integration` integrates out, both with the help of `search`. `results`
-joins them, in `fit`.
+closed_form  the textbook's equations
+spec         what a model is
+solvers      the weights' posterior, given the hyperparameters
+search       the peaks of a function of one log scale
+integration  hyperparameters that have priors, integrated out
+estimation   hyperparameters that maximise the evidence
+results      `fit`, and all that follows from it
 """
 
 from analytic import closed_form

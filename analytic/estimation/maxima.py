@@ -9,10 +9,11 @@ from analytic import search
 from analytic.integration.grid import log_marginal_evidence
 from analytic.solvers.frame import Frame
 from analytic.solvers.interface import Solver
+from analytic.solvers.spans import log_spans
 from analytic.spec.arrays import Array
 from analytic.spec.blocks import NOISE, WEIGHT
 from analytic.spec.errors import InputError
-from analytic.spec.scales import Estimate, Fixed, Hyperprior, Scale
+from analytic.spec.scales import Estimate, Fixed, Hyperprior, Scale, fixed_sds
 
 # Each singular value shapes the evidence over about one unit of a log scale.
 _STEP = 0.125
@@ -28,15 +29,11 @@ class Maximum:
     log_evidence: float
     sds: dict[str, float] = field(hash=False)
     is_ridge: bool = False  # every ratio of the two scales does as well
+    weight_sd: float | None = field(init=False)  # None if it was not estimated
+    noise_sd: float | None = field(init=False)
 
-    @property
-    def weight_sd(self) -> float | None:
-        """None if it was not estimated. So is `noise_sd`."""
-        return self.sds.get(WEIGHT)
-
-    @property
-    def noise_sd(self) -> float | None:
-        return self.sds.get(NOISE)
+    def __post_init__(self) -> None:
+        vars(self).update(weight_sd=self.sds.get(WEIGHT), noise_sd=self.sds.get(NOISE))
 
     @property
     def is_limit(self) -> bool:
@@ -82,8 +79,7 @@ def _log_evidence(solver: Solver, scales: dict[str, Scale], log_sds: dict[str, A
     """At these values of the estimated scales, with the others fixed or integrated out."""
     sds = {name: np.exp(log_sd) for name, log_sd in log_sds.items()}
     if not any(isinstance(scale, Hyperprior) for scale in scales.values()):
-        fixed = {name: scale.sd for name, scale in scales.items() if isinstance(scale, Fixed)}
-        return solver.log_evidence({**fixed, **sds})
+        return solver.log_evidence(fixed_sds(scales) | sds)
 
     def integrated(*values: float) -> float:
         return log_marginal_evidence(
@@ -127,7 +123,7 @@ def _over_ratio(solver: Solver, name: str) -> list[Maximum]:
 
 def _over_one(solver: Solver, scales: dict[str, Scale], name: str) -> list[Maximum]:
     is_costly = any(isinstance(scale, Hyperprior) for scale in scales.values())
-    scan = search.scan(search.log_spans(solver.frame, scales)[name], _STEP * (1 + is_costly))
+    scan = search.scan(log_spans(solver.frame, scales)[name], _STEP * (1 + is_costly))
     found = search.peaks(lambda log_sd: _log_evidence(solver, scales, {name: log_sd}), scan)
     if not found:
         raise _uninformed(name)
@@ -135,9 +131,9 @@ def _over_one(solver: Solver, scales: dict[str, Scale], name: str) -> list[Maxim
 
 
 def _over_two(solver: Solver, scales: dict[str, Scale], names: list[str]) -> list[Maximum]:
-    """Other priors fix a unit, so a ratio will not do: scan one scale, the other at its best."""
+    """The evidence is no function of a ratio here, so scan one sd, with the other at its best."""
     outer, inner = sorted(names, key=lambda name: name != solver.slow_scale)
-    spans = search.log_spans(solver.frame, scales)
+    spans = log_spans(solver.frame, scales)
     inner_grid = search.scan(spans[inner], 2 * _STEP)
 
     def surface(log_outer: Array, log_inner: Array) -> Array:

@@ -16,10 +16,11 @@ from analytic import search
 from analytic.integration.axis import Axis, Stretch, Window
 from analytic.integration.nodes import Nodes
 from analytic.integration.tails import Tails
-from analytic.solvers.interface import Sds, Solver, some
+from analytic.solvers.interface import Solver, sds_at
+from analytic.solvers.spans import log_spans
 from analytic.spec.arrays import Array
 from analytic.spec.errors import InputError
-from analytic.spec.scales import Fixed, Hyperprior, Scale
+from analytic.spec.scales import Fixed, Hyperprior, Scale, fixed_sds
 
 TOLERANCE = 1e-7
 MOMENT_POWERS = (1, 2, -2, -4)  # of an sd: its own mean and variance, and its precision's
@@ -109,8 +110,7 @@ def integrate(solver: Solver, scales: dict[str, Scale]) -> Nodes:
 
 def log_posterior(solver: Solver, scales: dict[str, Scale], log_sds: dict[str, Array]) -> Array:
     """The log of evidence × hyperpriors, as a density over the log sds of the scales not fixed."""
-    fixed: Sds = {name: scale.sd for name, scale in scales.items() if isinstance(scale, Fixed)}
-    height = solver.log_evidence({**fixed, **{name: np.exp(v) for name, v in log_sds.items()}})
+    height = solver.log_evidence(fixed_sds(scales) | {n: np.exp(v) for n, v in log_sds.items()})
     for name, log_sd in log_sds.items():
         if isinstance(scale := scales[name], Hyperprior):
             with np.errstate(over="ignore"):
@@ -137,7 +137,7 @@ def _converge(
                 log_sds[name], jacobian = window.log_sd(line), jacobian + window.log_slope(line)
         return log_posterior(solver, scales, log_sds) + jacobian
 
-    spans = search.log_spans(solver.frame, scales)
+    spans = log_spans(solver.frame, scales)
     scans = [search.scan(window.covering(spans[name]), 0.5) for name, window in windows.items()]
     axes = _first_axes(surface, scans, list(windows.values()))
     while math.prod(len(axis.free) for axis in axes) <= _MAX_NODES:
@@ -208,10 +208,10 @@ def _weight_errors(
     sds, factors = grid.sds(scales, kept), [kept, *map(_outer, grid.variants())]
     rules = np.exp(grid.log_mass[kept]) * [factor[kept] for factor in factors]
     rules /= rules.sum(1, keepdims=True)
-    origin = solver.given(some(sds, int(np.argmax(rules[0])))).mean
+    origin = solver.given(sds_at(sds, int(np.argmax(rules[0])))).mean
     first, second = np.zeros((2, len(rules), solver.frame.columns))
     for part in solver.batches(sds):
-        given = solver.given(some(sds, part))
+        given = solver.given(sds_at(sds, part))
         first += rules[:, part] @ (given.mean - origin)
         second += rules[:, part] @ (given.variance + (given.mean - origin) ** 2)
     variance = second - first**2

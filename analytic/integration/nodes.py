@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from analytic.integration.axis import Axis
-from analytic.solvers.interface import Gaussians, Solver, some
+from analytic.solvers.interface import Gaussians, Solver, sds_at
 from analytic.spec.arrays import Array, Indices
 
 
@@ -34,7 +34,7 @@ class Nodes:
     @property
     def mode(self) -> dict[str, Array]:
         """The sds of the likeliest node."""
-        return some(self.sds, int(np.argmax(self.mass)))
+        return sds_at(self.sds, int(np.argmax(self.mass)))
 
     def error_of(self, values: Array) -> Array:
         """An estimate of the error of `mass @ values`, for values of shape (K, …)."""
@@ -42,4 +42,4 @@ class Nodes:
 
     def posteriors(self, solver: Solver) -> Iterator[tuple[slice | Indices, Gaussians]]:
         """Batch by batch: the nodes' positions, and the weights' posterior at each."""
-        return ((part, solver.given(some(self.sds, part))) for part in solver.batches(self.sds))
+        return ((part, solver.given(sds_at(self.sds, part))) for part in solver.batches(self.sds))

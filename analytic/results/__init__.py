@@ -1,5 +1,7 @@
-"""What `fit` returns, and all that follows from it. Each is an average over the nodes.
+"""What `fit` returns. Each result is an average over the nodes. Start with `posterior`.
 
-Start with `posterior`, where `fit` joins a solver to its nodes. `moments`, `predictive` and
-`marginals` average; `loo` and `ranking` score; `rounding` and `notes` say what to beware of.
+posterior                       `fit`, which joins a solver to its nodes
+moments, predictive, marginals  means, variances and whole distributions
+loo, ranking                    scores of a model
+rounding, notes                 what to beware of
 """

@@ -11,7 +11,7 @@ from analytic import solvers
 from analytic.integration.nodes import Nodes
 from analytic.results.posterior import Posterior, as_posterior, fit
 from analytic.solvers.interface import Solver
-from analytic.spec.arrays import Array, blocks, read_only
+from analytic.spec.arrays import Array, in_parts, read_only
 from analytic.spec.errors import InputError
 from analytic.spec.model import Model
 from analytic.spec.rows import RowSummary
@@ -59,7 +59,7 @@ def leave_one_out(exact: Posterior | Model, rows: ArrayLike | None = None) -> Le
 
     log_density, pit = np.empty((2, len(chosen)))
     doubtful = np.zeros(len(chosen), dtype=bool)
-    for part in blocks(len(chosen), len(nodes.mass) + summary.columns):
+    for part in in_parts(len(chosen), len(nodes.mass) + summary.columns):
         score, precision = _given_scales(solver, nodes, basis[chosen[part]])
         log_density[part], pit[part], doubtful[part] = _over_scales(nodes, score, precision)
     log_density -= np.log(data.relative_sd[chosen])

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from analytic.integration.axis import Axis
 from analytic.integration.grid import TOLERANCE
-from analytic.spec.arrays import Array, blocks
+from analytic.spec.arrays import Array, in_parts
 
 
 class Marginal(ABC):
@@ -205,7 +205,7 @@ class ScaleMarginal(Marginal):
 def _weighted(x: ArrayLike, terms: Callable[[Array], Array], mass: Array) -> Array:
     values = np.asarray(x, dtype=float)
     column, sums = values.reshape(-1, 1), np.empty(values.size)
-    for part in blocks(len(column), len(mass), 100_000):
+    for part in in_parts(len(column), len(mass), 100_000):
         sums[part] = terms(column[part]) @ mass
     return sums.reshape(values.shape)[()]
 

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analytic import search, solvers
+from analytic import solvers
 from analytic.estimation.maxima import Maximum, maxima
 from analytic.integration import grid
 from analytic.integration.nodes import Nodes
@@ -16,15 +16,16 @@ from analytic.results import notes, rounding
 from analytic.results.marginals import Marginal, ScaleMarginal
 from analytic.results.moments import Moments
 from analytic.results.predictive import Prediction
-from analytic.solvers.interface import Sds, Solver, some
+from analytic.solvers.interface import Sds, Solver, sds_at
+from analytic.solvers.spans import log_spans
 from analytic.spec.arrays import (
     Array,
     as_each,
     as_floats,
     as_matrix,
     as_row_sd,
-    blocks,
     copied_if_small,
+    in_parts,
     read_only,
 )
 from analytic.spec.blocks import NOISE, WEIGHT
@@ -32,7 +33,7 @@ from analytic.spec.errors import InputError, suggest
 from analytic.spec.labels import require_aligned
 from analytic.spec.model import Model, as_model, column_position
 from analytic.spec.rows import RowSummary
-from analytic.spec.scales import POWERS, Fixed, Scale
+from analytic.spec.scales import POWERS, Fixed, Scale, fixed_sds
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,7 @@ class Posterior:
             if self.model.summary.log_row_sd is not None:
                 remarks.append("The new rows have no row sd, so theirs is taken to be 1.")
         mean, within, between = np.empty((3, len(rows)))
-        for part in blocks(*rows.shape):
+        for part in in_parts(*rows.shape):
             mean[part], within[part], between[part] = self._moments.at(rows[part])
         noise = self._scale_moments("noise_sd")
         noise_var = (noise.mean**2 + noise.sd**2) * relative**2
@@ -155,7 +156,7 @@ class Posterior:
         m, var, curve_var, noise_var, within, between = map(read_only, arrays)
         return Prediction(
             m, var, curve_var, noise_var, within, between, tuple(remarks),
-            rows, relative, self.solver, self.nodes, partial(getattr, self, "rounding_error"),
+            rows, relative, self.solver, self.nodes, self.rounding_error,
         )  # fmt: skip
 
     def weight_marginal(self, column: str | int) -> Marginal:
@@ -197,7 +198,7 @@ class Posterior:
         }
         coordinates = solver.frame.coordinates(weights)
         for part in solver.batches(each):
-            coordinates[part] = solver.given(some(each, part)).whiten(coordinates[part])
+            coordinates[part] = solver.given(sds_at(each, part)).whiten(coordinates[part])
         return coordinates
 
     def whitening_root(self) -> Array:
@@ -218,7 +219,7 @@ class Posterior:
 
     @cached_property
     def _for_draws(self) -> Solver:
-        """Every draw has scales of its own, so no scale may be slow."""
+        """A solver that is cheap at any values of the scales, since every draw has its own."""
         return solvers.solver_for(self.model) if self.solver.slow_scale else self.solver
 
     @cached_property
@@ -267,9 +268,9 @@ def _nodes(solver: Solver, scales: dict[str, Scale], log_evidence: float | None)
     """The nodes for scales that are each fixed or have a hyperprior."""
     if scales[NOISE] == Fixed(0.0):
         # At the foot of its span the noise has stopped mattering, and nothing divides by zero.
-        foot = search.log_spans(solver.frame, scales)[NOISE][0]
+        foot = log_spans(solver.frame, scales)[NOISE][0]
         scales = scales | {NOISE: Fixed(math.exp(foot))}
-    sds = {name: scale.sd for name, scale in scales.items() if isinstance(scale, Fixed)}
+    sds = fixed_sds(scales)
     if len(sds) < len(scales):
         return grid.integrate(solver, scales)
     return Nodes.point(

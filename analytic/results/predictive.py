@@ -1,6 +1,6 @@
 """The exact predictive distribution at new rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from analytic.integration.nodes import Nodes
 from analytic.results.marginals import GaussianMixture, Marginal
 from analytic.solvers.interface import Solver
-from analytic.spec.arrays import MOST_COPIED, Array, blocks
+from analytic.spec.arrays import MOST_COPIED, Array, in_parts
 from analytic.spec.blocks import NOISE
 from analytic.spec.errors import InputError
 
@@ -32,13 +32,13 @@ class Prediction:
     _row_sd: Array = field(repr=False)
     _solver: Solver = field(repr=False)
     _nodes: Nodes = field(repr=False)
-    _error: Callable[[], float] = field(repr=False)  # computed only if a marginal needs it
+    _error: float = field(repr=False)
 
     def marginals(self, *, noise: bool = True) -> Iterator[Marginal]:
         """Row by row, the distribution of a new observation or, without noise, of the curve."""
-        frame, nodes, error = self._solver.frame, self._nodes, self._error()
+        frame, nodes, error = self._solver.frame, self._nodes, self._error
         sd = np.sqrt(self.var if noise else self.curve_var)
-        for rows in blocks(len(self.mean), len(nodes.mass)):
+        for rows in in_parts(len(self.mean), len(nodes.mass)):
             design = self._design[rows]
             means, variances = np.empty((2, len(nodes.mass), len(design)))
             for part, given in nodes.posteriors(self._solver):

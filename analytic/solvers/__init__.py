@@ -1,7 +1,10 @@
-"""Given the hyperparameters: the evidence, and the Gaussian posterior of the weights.
+"""Given the hyperparameters: the evidence, and the weights' posterior. Start with `interface`.
 
-Start with `interface`. Both solvers work on a `frame`, the rows rotated once. `dense` is the plain
-one, and serves any model. `spectral`, with `minor`, is the fast one for a single scaled block.
+interface  what every solver gives
+frame      the rows, rotated once; `factorisation` has its SVD
+dense      the plain solver, for any model
+spectral   the fast one, for a single scaled block; `minor` is its second group
+spans      the range of each scale that is worth searching
 """
 
 from analytic.solvers.dense import Dense

@@ -29,7 +29,13 @@ KNOWN: Group = None
 
 
 class Frame:
-    """`lead` picks, from the groups' SVDs, the group whose part of `design` is diagonal."""
+    """A model's rows, rotated so that each group's informed and unseen directions are apart.
+
+    `groups` has each group's SVD, and `informed` and `unseen` its slices of the coordinates.
+    `projected` (R) and `design` (R × the informed coordinates) are the rows that the weights reach.
+    `offset` is (M,), and `loadings` (M, M).
+    `lead` picks the group whose part of `design` is diagonal.
+    """
 
     def __init__(
         self, model: Model, lead: Callable[[dict[Group, Svd]], Group] = lambda g: next(iter(g))

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analytic.solvers.frame import Frame
-from analytic.spec.arrays import Array, Indices, blocks
+from analytic.spec.arrays import Array, Indices, in_parts
 from analytic.spec.blocks import NOISE
 
 type Sds = Mapping[str, ArrayLike]  # each hyperparameter's sd, or K of them, by its name
@@ -36,17 +36,17 @@ class Gaussians(ABC):
     @property
     @abstractmethod
     def mean(self) -> Array:
-        """Of shape (K, M)."""
+        """The posterior mean of x, of shape (K, M)."""
 
     @property
     @abstractmethod
     def spread(self) -> Array:
-        """Of shape (K, M)."""
+        """The sd of each coordinate's independent part, of shape (K, M). It is 0 if tied."""
 
     @property
     @abstractmethod
     def tie(self) -> Array:
-        """Of shape (K, M, the number of tied coordinates)."""
+        """A root of the rest of the covariance, of shape (K, M, the number that are tied)."""
 
     @abstractmethod
     def informed_terms(self) -> tuple[Array, Array]:
@@ -109,7 +109,7 @@ class Gaussians(ABC):
 
     @cached_property
     def _prior_sds(self) -> Array:
-        """Each coordinate's, as (K, M). A flat one gets the noise sd, which is then its own."""
+        """Each coordinate's, as (K, M). A flat one gets the noise sd, which is its posterior's."""
         sds = np.ones((len(self.noise_sd), self.frame.columns))
         for name, sd in self.sds.items():
             sds[:, self.frame.scaled_by(name)] = sd
@@ -124,7 +124,7 @@ class Solver(ABC):
 
     @abstractmethod
     def given(self, sds: Sds) -> Gaussians:
-        """The posterior at each of these values, which must be one of `batches` if many."""
+        """The posterior at K values of the sds. Split a large K with `batches` first."""
 
     @property
     @abstractmethod
@@ -133,7 +133,7 @@ class Solver(ABC):
 
     def batches(self, sds: Mapping[str, Array]) -> Sequence[slice | Indices]:
         """Split K values into sets whose posteriors are cheap together, and fit in memory."""
-        return blocks(len(sds[NOISE]), self.numbers_each, 500_000)
+        return in_parts(len(sds[NOISE]), self.numbers_each, 500_000)
 
     def log_evidence(self, sds: Sds) -> Array:
         """log p(t | sds) (PRML 3.86), in the shape to which the sds broadcast."""
@@ -141,15 +141,15 @@ class Solver(ABC):
         flat = {name: values.ravel() for name, values in zip(sds, arrays, strict=True)}
         with np.errstate(over="ignore"):
             heights = [
-                self.given(some(flat, part)).log_evidence
+                self.given(sds_at(flat, part)).log_evidence
                 for part in self._evidence_batches(arrays[0].size)
             ]
         return np.concatenate(heights).reshape(arrays[0].shape)
 
     def _evidence_batches(self, count: int) -> list[slice]:
-        return blocks(count, self.numbers_each, 500_000)
+        return in_parts(count, self.numbers_each, 500_000)
 
 
-def some(sds: Mapping[str, Array], part: slice | Indices | int) -> dict[str, Array]:
+def sds_at(sds: Mapping[str, Array], part: slice | Indices | int) -> dict[str, Array]:
     """Of K values of each sd, those at these positions."""
     return {name: values[part] for name, values in sds.items()}

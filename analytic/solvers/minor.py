@@ -1,4 +1,4 @@
-"""The least-squares problem for the spectral solver's minor directions, without the major.
+"""The spectral solver's smaller ("minor") group of weights, with the larger one integrated out.
 
     projected / √(row variance) ≈ coupling / √(row variance) @ x,    x ~ Normal(0, minor sd)
 

@@ -18,7 +18,7 @@ from analytic.solvers.factorisation import Svd
 from analytic.solvers.frame import KNOWN, Frame, Group
 from analytic.solvers.interface import Gaussians, Sds, Solver
 from analytic.solvers.minor import ByNoise, ByPair, Coupled
-from analytic.spec.arrays import Array, Indices, blocks
+from analytic.spec.arrays import Array, Indices, in_parts
 from analytic.spec.blocks import NOISE
 from analytic.spec.model import Model
 
@@ -56,7 +56,7 @@ class Spectral(Solver):
     def _evidence_batches(self, count: int) -> list[slice]:
         if not self.is_sliced:
             return super()._evidence_batches(count)
-        return blocks(count, 10 * self.frame.columns)
+        return in_parts(count, 10 * self.frame.columns)
 
 
 def _repays_slicing(shared: Svd, own: Svd) -> bool:

@@ -1,5 +1,10 @@
-"""What a model is, with no way to solve it. The exact side and PyMC both read this, and only this.
+"""What a model is, with no way to solve it. Both sides read this. Start with `model`.
 
-Start with `model`: it is `rows`, prior `blocks`, and named `scales`, which may have `priors`.
-`bases` make designs. `arrays`, `labels`, `limits` and `errors` check what users pass.
+model                           rows, prior blocks and named scales
+rows                            the data, and their summary
+blocks                          sets of columns with one prior
+scales                          a hyperparameter is fixed, estimated or given a prior
+priors                          the distributions
+bases                           from inputs to a design
+arrays, labels, limits, errors  checks of what users pass
 """

@@ -117,7 +117,7 @@ def as_mapping(value: object, what: str, example: str) -> Mapping[Any, Any]:
     return value or {}
 
 
-def blocks(count: int, width: int, numbers_each: int = 2_000_000) -> list[slice]:
+def in_parts(count: int, width: int, numbers_each: int = 2_000_000) -> list[slice]:
     """Slices of `count` rows, each small enough that `width` numbers a row stay cheap to hold."""
     step = max(1, numbers_each // max(width, 1))
     return [slice(start, start + step) for start in range(0, count, step)]

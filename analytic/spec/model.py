@@ -151,7 +151,9 @@ class Model:
     @property
     def scales(self) -> dict[str, Scale]:
         """The hyperparameters by name: each scaled block's, and then the noise's."""
-        stated = {which: self._scales[which] for which in (*self.scaled_columns, NOISE)}
+        stated = {
+            which: self._scales.get(which, Estimate()) for which in (*self.scaled_columns, NOISE)
+        }
         return {
             which: self._default_prior(which) if isinstance(scale, DefaultPrior) else scale
             for which, scale in stated.items()
@@ -240,7 +242,7 @@ class Model:
         return self._replace(_scales={**self._scales, **scales})
 
     def with_priors(self, priors: Iterable[BlockPrior]) -> Self:
-        """The model with this prior for each column. A new `Scaled` name needs `with_scales`."""
+        """The model with this prior for each column. `with_scales` states a new name's scale."""
         return self._replace(blocks=gathered(priors))
 
     def with_rows(self, rows: Rows | RowSummary) -> Self:

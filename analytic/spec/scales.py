@@ -1,6 +1,7 @@
 """The three ways to treat a scale: fixed, estimated or integrated out."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from analytic.spec.arrays import Array, as_number
@@ -89,6 +90,10 @@ class Hyperprior:
 
 type Scale = Fixed | Estimate | Hyperprior
 type ScaleArgument = float | Estimate | DefaultPrior | ScalePrior | None
+
+
+def fixed_sds(scales: Mapping[str, Scale]) -> dict[str, float]:
+    return {name: scale.sd for name, scale in scales.items() if isinstance(scale, Fixed)}
 
 
 def instance_of(given: object) -> object:

@@ -1,5 +1,10 @@
-"""The report. It draws a `Run`, and needs nothing else.
+"""The report. It draws a `Run`, and needs nothing else. Start with `page`.
 
-Start with `page`, which fills `page.html` with `tables` and the figures of the `catalogue`. Those
-use `lookup` to find their values, `caveats` for their captions, and one `style`.
+page                  fills page.html
+writing               stores it
+catalogue             lists the figures, which are drawn in the *_figures modules
+tables                the tables
+lookup                finds a figure's values in a run
+caveats               what a caption adds if the draws did not pass
+style, through_arviz  the look, and the calls to ArviZ's plots
 """

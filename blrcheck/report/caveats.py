@@ -7,7 +7,7 @@ def is_failure(run: Run) -> bool:
     return run.verdict == "fail"
 
 
-def even_so(run: Run) -> str:
+def despite_failure(run: Run) -> str:
     """To follow any good news about the chains."""
     return " That does not make these draws right: they failed." * is_failure(run)
 
@@ -20,7 +20,7 @@ def distrust(run: Run) -> str:
     return f"This comes from draws that {state}, so it says nothing of the model yet."
 
 
-def exactly(run: Run) -> str:
+def model_only(run: Run) -> str:
     """To follow a conclusion about the model that no draw went into."""
     said = " This comes from the model as it was stated, and says nothing of the draws."
     return said * (run.verdict != "pass")

@@ -8,6 +8,7 @@ from arviz_base import from_dict
 
 from blrcheck.report import caveats, lookup
 from blrcheck.report.style import BLACK, BLUE, GREY, RED, SKY, WIDTH, Drawing, label, legend, panels
+from blrcheck.report.through_arviz import figure_of, for_arviz
 from comparisons.run.figure_values import LeaveOneOut, Replicates
 from comparisons.run.results import Run
 
@@ -40,7 +41,7 @@ def _replicates(run: Run, source: str, advice: str) -> Drawing:
     plotted = arviz_plots.plot_ppc_dist(
         tree, kind="ecdf", num_samples=len(found.examples), visuals=visuals, **_OPTIONS
     )
-    figure = lookup.figure_of(plotted)
+    figure = figure_of(plotted)
     low, high = np.quantile(found.examples, [0.02, 0.98])
     low, high = min(low, observed.min()), max(high, observed.max())
     figure.axes[0].set(
@@ -52,7 +53,9 @@ def _replicates(run: Run, source: str, advice: str) -> Drawing:
     statistic = max(found.exceedance, key=lambda name: abs(found.exceedance[name] - 0.5))
     chance = found.exceedance[statistic]
     ending = advice if abs(chance - 0.5) > 0.49 else "That is unremarkable."
-    ending = ending + caveats.exactly(run) if source == "prior" else caveats.distrust(run) or ending
+    ending = (
+        ending + caveats.model_only(run) if source == "prior" else caveats.distrust(run) or ending
+    )
     return Drawing(
         figure,
         f"Of the data's mean, sd, minimum and maximum, the {statistic} is the least typical: "
@@ -74,7 +77,7 @@ def loo_pit(run: Run) -> Drawing:
     found: LeaveOneOut = lookup.exhibit(run, "leave_one_out")
     pit = np.array(found.pit[: lookup.exhibit(run, "shown").unselected])
     tree = from_dict({"prior_sbc": {"pit": pit[None]}})
-    figure = lookup.figure_of(arviz_plots.plot_ecdf_pit(tree, visuals={"title": False}, **_OPTIONS))
+    figure = figure_of(arviz_plots.plot_ecdf_pit(tree, visuals={"title": False}, **_OPTIONS))
     figure.axes[0].axhline(0, color=GREY, linewidth=0.8, linestyle="--")
     advice = (
         "so the predictions are miscalibrated. Look for skew, outliers or a changing spread."
@@ -84,7 +87,7 @@ def loo_pit(run: Run) -> Drawing:
     return Drawing(
         figure,
         "Where each target falls in its exact leave-one-out prediction should be uniform. ArviZ's "
-        f"test gives p = {found.pit_p_value:.2g}, {advice}{caveats.exactly(run)}"
+        f"test gives p = {found.pit_p_value:.2g}, {advice}{caveats.model_only(run)}"
         + lookup.sampled_rows(run),
     )
 
@@ -129,7 +132,7 @@ def leave_one_out(run: Run) -> Drawing:
 def sensitivity(run: Run) -> Drawing:
     found = lookup.exhibit(run, "sensitivity")
     named = lookup.scalars(run, [one.name for one in found[:2]])
-    values, options = lookup.for_arviz(run, named, 0.7 + 2.0 * len(named), most=22)
+    values, options = for_arviz(run, named, 0.7 + 2.0 * len(named), most=22)
     kept = np.s_[:, :: math.ceil(next(iter(named.values())).size / 4000)]
     densities = lookup.tree(run)["log_density"]
     groups = {
@@ -139,7 +142,7 @@ def sensitivity(run: Run) -> Drawing:
     tree = from_dict({"posterior": {name: draws[kept] for name, draws in values.items()}, **groups})
     # With many weights a power far from 1 would rest on a handful of draws.
     power = 1 + round(float(np.clip(0.8 / densities["likelihood"].std(), 0.01, 0.25)), 2)
-    figure = lookup.figure_of(
+    figure = figure_of(
         arviz_plots.plot_psense_dist(
             tree,
             alphas=(round(1 / power, 2), round(power, 2)),

@@ -2,15 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-from arviz_base.labels import MapLabeller
-
 from analytic.spec.arrays import Array
-from blrcheck.report.style import WIDTH, Broken, NotApplicable, short
+from blrcheck.report.style import Broken, NotApplicable
 from comparisons.draws.reader import Draws
 from comparisons.judge.diagnostics import Health
-from comparisons.run.figure_values import BROKEN, Predictive
+from comparisons.run.figure_values import BROKEN
 from comparisons.run.results import Run
+from comparisons.run.values import Predictive
 
 _NOT_IN = {
     "draws": "These draws came without a model, so there is no exact answer to show.",
@@ -71,23 +69,6 @@ def slowest(run: Run, most: int) -> dict[str, Array]:
     if not rows:
         raise NotApplicable("Every parameter is constant.")
     return scalars(run, [row.name for row in rows[:most]])
-
-
-def for_arviz(
-    run: Run, named: dict[str, Array], height: float, most: int = 30
-) -> tuple[dict[str, Array], dict[str, Any]]:
-    """Variables under neutral names, since ArviZ trips on some, and the options that label them."""
-    neutral = {f"v{index}": name for index, name in enumerate(named)}
-    options = {
-        "labeller": MapLabeller({k: short(theirs(run, name), most) for k, name in neutral.items()}),
-        "backend": "matplotlib",
-        "figure_kwargs": {"figsize": (WIDTH, height)},
-    }
-    return {key: np.asarray(named[name]) for key, name in neutral.items()}, options
-
-
-def figure_of(collection: Any) -> Any:
-    return collection.viz["figure"].item()
 
 
 def sampled_rows(run: Run) -> str:

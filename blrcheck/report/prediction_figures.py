@@ -150,4 +150,4 @@ def variance(run: Run) -> Drawing:
     said += f"{shares['weights'].max():.0f}%."
     if (scales := shares.get("hyperparameters")) is not None:
         said += f" The mean's dependence on the hyperparameters is up to {scales.max():.1f}%."
-    return Drawing(figure, f"{said} {advice}{caveats.exactly(run)}")
+    return Drawing(figure, f"{said} {advice}{caveats.model_only(run)}")

@@ -10,6 +10,7 @@ from arviz_stats.base import array_stats
 
 from blrcheck.report import caveats, lookup, tables
 from blrcheck.report.style import BLACK, RED, WIDTH, Drawing, NotApplicable
+from blrcheck.report.through_arviz import figure_of, for_arviz
 from comparisons.judge.diagnostics import MIN_ESS
 from comparisons.run.results import Run
 
@@ -23,7 +24,7 @@ def _chains(run: Run, most_draws: int) -> tuple[Any, dict[str, Any], str]:
     if math.isnan(health.rows[0].rhat_limit):
         raise NotApplicable("The draws were declared independent, so they are no chain.")
     step = math.ceil(health.draws / most_draws)
-    values, options = lookup.for_arviz(run, named, 0.3 + 2.0 * math.ceil(len(named) / 2))
+    values, options = for_arviz(run, named, 0.3 + 2.0 * math.ceil(len(named) / 2))
     groups = {"posterior": {name: draws[:_MOST_CHAINS, ::step] for name, draws in values.items()}}
     if (diverging := _statistic(run, "diverging")) is not None:
         starts = np.arange(0, health.draws, step)
@@ -49,7 +50,7 @@ def _statistic(run: Run, name: str) -> Any:
 def trace(run: Run) -> Drawing:
     tree, options, remark = _chains(run, 500)
     visuals = {"trace": {"linewidth": 0.5, "alpha": 0.7}}
-    figure = lookup.figure_of(arviz_plots.plot_trace(tree, visuals=visuals, **options))
+    figure = figure_of(arviz_plots.plot_trace(tree, visuals=visuals, **options))
     exact = {raw.quantity: raw.exact_mean for raw in run.featured.moments} if run.featured else {}
     for axes, name in zip(figure.axes, lookup.slowest(run, _PANELS), strict=False):
         if math.isfinite(exact.get(name, math.nan)):
@@ -67,7 +68,7 @@ def _on_rhat(run: Run) -> str:
     said = f"The worst R-hat is {worst.rhat:.3f} ({name}), of an allowed {worst.rhat_limit:.3f}."
     beyond = [row for row in health.rows if row.rhat > row.rhat_limit]
     if not beyond:
-        return f"{said} So the chains agree with each other.{caveats.even_so(run)}"
+        return f"{said} So the chains agree with each other.{caveats.despite_failure(run)}"
     if worst not in beyond:  # a parameter with more effective draws has a tighter limit
         row, name = beyond[0], lookup.theirs(run, beyond[0].name)
         said += f" But {name} has {row.rhat:.3f}, of an allowed {row.rhat_limit:.3f}."
@@ -78,12 +79,12 @@ def rank(run: Run) -> Drawing:
     tree, options, remark = _chains(run, 500)
     if lookup.health(run).chains == 1:
         raise NotApplicable("It compares chains, and there is only one.")
-    figure = lookup.figure_of(arviz_plots.plot_rank(tree, method="envelope", **options))
+    figure = figure_of(arviz_plots.plot_rank(tree, method="envelope", **options))
     for axes in figure.axes:
         axes.locator_params(nbins=4)
     health = lookup.health(run)
     apart = sum(not row.rhat <= row.rhat_limit for row in health.rows)
-    ending = "; run for longer." if apart else f".{caveats.even_so(run)}"
+    ending = "; run for longer." if apart else f".{caveats.despite_failure(run)}"
     return Drawing(
         figure,
         "Each line is one chain's ranks among all chains, less the uniform. A line well outside "
@@ -95,14 +96,14 @@ def rank(run: Run) -> Drawing:
 def ess(run: Run) -> Drawing:
     health = lookup.health(run)
     tree, options, remark = _chains(run, health.draws)
-    figure = lookup.figure_of(arviz_plots.plot_ess(tree, kind="quantile", n_points=12, **options))
+    figure = figure_of(arviz_plots.plot_ess(tree, kind="quantile", n_points=12, **options))
     slowest = min(health.rows, key=lambda row: np.nan_to_num(row.ess))
     if not slowest.ess >= MIN_ESS:
         advice = f"At least {MIN_ESS} are needed: draw more, or reparameterise."
     elif health.problems:
         advice = "That would be enough, but the chains have another problem."
     else:
-        advice = f"That is enough to trust the MCSE.{caveats.even_so(run)}"
+        advice = f"That is enough to trust the MCSE.{caveats.despite_failure(run)}"
     name = lookup.theirs(run, slowest.name)
     return Drawing(
         figure,
@@ -117,7 +118,7 @@ def energy(run: Run) -> Drawing:
         raise NotApplicable("The draws do not record the Hamiltonian's energy.")
     tree = from_dict({"sample_stats": {"energy": values}})
     options = {"backend": "matplotlib", "figure_kwargs": {"figsize": (WIDTH, 2.6)}}
-    figure = lookup.figure_of(arviz_plots.plot_energy(tree, **options))
+    figure = figure_of(arviz_plots.plot_energy(tree, **options))
     figure.axes[0].locator_params(axis="y", integer=True)
     lowest = float(np.min(array_stats.bfmi(values)))
     if math.isnan(lowest):
@@ -125,7 +126,8 @@ def energy(run: Run) -> Drawing:
     advice = (
         "below 0.3: the sampler struggles to change energy. Reparameterise."
         if lowest < 0.3
-        else f"above 0.3, so the sampler moves freely between energy levels.{caveats.even_so(run)}"
+        else "above 0.3, so the sampler moves freely between energy levels."
+        + caveats.despite_failure(run)
     )
     return Drawing(figure, f"The lowest BFMI of a chain is {lowest:.2f}, {advice}")
 
@@ -146,7 +148,7 @@ def pair(run: Run) -> Drawing:
         for name, v in named.items()
         for is_scale in [bool(v.min() > 0 and v.max() > 10 * v.min())]
     }
-    values, options = lookup.for_arviz(run, logged, 4.6, most=24)
+    values, options = for_arviz(run, logged, 4.6, most=24)
     tree = from_dict({"posterior": values, "sample_stats": {"diverging": flagged[None, kept]}})
     visuals = {
         "scatter": {"alpha": 0.25, "size": 6, "width": 0},
@@ -159,7 +161,7 @@ def pair(run: Run) -> Drawing:
             "width": 0.3,
         },
     }
-    figure = lookup.figure_of(
+    figure = figure_of(
         arviz_plots.plot_pair(tree, marginal=True, marginal_kind="hist", visuals=visuals, **options)
     )
     for axes in figure.axes:
@@ -172,7 +174,7 @@ def pair(run: Run) -> Drawing:
         said = (
             f"{health.divergence_note} Crosses mark them."
             if health.divergences
-            else f"No transition diverged.{caveats.even_so(run)}"
+            else f"No transition diverged.{caveats.despite_failure(run)}"
         )
     return Drawing(
         figure, f"{said} Shown: the {len(named)} slowest parameters, and {len(kept):,} draws."

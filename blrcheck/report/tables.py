@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 
 from comparisons.judge.diagnostics import Diagnostics, Health
 from comparisons.judge.results import Check
-from comparisons.run.figure_values import Predictive, Sensitivity
+from comparisons.run.figure_values import Sensitivity
 from comparisons.run.results import Comparison, Run
+from comparisons.run.values import Predictive
 from comparisons.text import Table, beside, digits, spread
 
 type Label = Callable[[str], str]  # from our name for a quantity to the user's

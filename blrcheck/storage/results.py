@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from comparisons import Comparison, Run
 
 FORMAT = 1
-_OF_MAXIMUM = ("log_evidence", "weight_sd", "noise_sd", "is_ridge")
 
 
 def dumps(result: dict[str, Any]) -> str:
@@ -44,7 +43,7 @@ def of_fit(
         "priors": {which: str(scale) for which, scale in exact.model.scales.items()},
         **dict.fromkeys(["weight_sd", "noise_sd", "weight_precision", "noise_precision"]),
         **exact.scales,
-        "maxima": [{key: getattr(one, key) for key in _OF_MAXIMUM} for one in exact.maxima],
+        "maxima": exact.maxima,
         "weights": {"names": exact.model.names, "mean": exact.mean, "sd": exact.sd},
         "predictive": {"mean": prediction.mean, "var": prediction.var},
     }

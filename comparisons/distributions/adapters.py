@@ -17,6 +17,8 @@ class OldStyle:
         self.is_gaussian, self.is_discrete = frozen.dist.name == "norm", hasattr(frozen, "pmf")
 
     def __getattr__(self, method: str) -> Any:
+        if method.startswith("_"):  # as when it is being copied
+            raise AttributeError(method)
         return getattr(self._frozen, method)
 
 

@@ -1,5 +1,10 @@
-"""Draws as samplers save them. They are here because `check` also takes files.
+"""Draws as samplers save them, since `check` also takes files. Start with `reader`.
 
-Start with `reader`. With `in_tables` and `layouts`, `files` opens each source as `sheets`. They are
-joined into one `listing` that has lost its `bookkeeping`, and arranged into `chains`.
+reader       `Draws`, which runs the steps below
+files        opens a source; `in_tables` and `layouts` work out its arrangement
+sheets       the one form that every source is brought to
+bookkeeping  finds chains, warm-up, divergences and weights among the variables
+listing      joins groups and files
+chains       arranges the list as (chain, draw)
+names        element names such as beta[2]
 """

@@ -1,6 +1,12 @@
-"""Draws against any exact `reference`. It knows neither PyMC nor regression.
+"""Draws against any exact answer. It knows neither PyMC nor regression. Start with `verdict`.
 
-Start with `verdict`. Draws become normal `scores`, then `series` of known mean. `measure` holds
-those against their Monte Carlo error, if the `diagnostics` allow it. `findings` and `dependence`
-put a failure in the user's variables, and `results` holds it all. `ranks` judges a calibration.
+verdict               pass, fail or inconclusive
+reference             all that it needs of an exact answer
+scores                maps draws through their exact distribution
+series                the statistics that are tested
+measure               their Monte Carlo errors
+diagnostics           whether those errors can be trusted
+findings, dependence  a failure, in the user's variables
+results               the values that it returns
+ranks                 the verdict on a calibration
 """

@@ -39,7 +39,7 @@ class Case:
 def judge(name: str, case: Case, tolerance: float, false_alarm: float = FALSE_ALARM) -> Judgement:
     """Judge all of a case's checks together, sharing `false_alarm` equally among them."""
     tolerance = as_number(tolerance, "The tolerance")
-    error = case.reference_error
+    error = case.reference_error  # and then the largest of any reference
     parameters: dict[str, np.ndarray] = {}
     derived: dict[str, np.ndarray] = {}
     impossible = list(case.impossible)
@@ -59,8 +59,9 @@ def judge(name: str, case: Case, tolerance: float, false_alarm: float = FALSE_AL
         (parameters if quantity.is_parameter else derived)[quantity.name] = quantity.draws
         defects.append(diagnostics.defect(theirs, quantity.draws))
         if finite and quantity.draws.shape[1] >= diagnostics.MIN_DRAWS:
-            error = max(error, quantity.exact.error)
-            measured += (measure(s, case.independent, error) for s in series.of_quantity(quantity))
+            own = max(case.reference_error, quantity.exact.error)
+            measured += (measure(s, case.independent, own) for s in series.of_quantity(quantity))
+            error = max(error, own)
             if (value := quantity.outlier()) is not None:
                 sentence = (
                     f"{theirs} has a draw, {value:.4g}, far outside its exact distribution. "

@@ -1,7 +1,13 @@
-"""The judge applied to a regression.
+"""The judge applied to a regression. Start with `comparing`.
 
-Start with `comparing`, which samples within a `budget`. `selection` finds our variables among the
-draws, `quantities` says what to check, and `judging` does it. After a failure, `variables` and
-`statement` give the user's names, and `mistakes` tries the `suspects`. `run_builder` adds the
-`plug_in` and, through `figure_builder`, the model's `criticism` and the evidence's `surfaces`.
+comparing                     `compare`
+budget                        samples again while the verdict is open
+selection                     finds the model's variables among the draws
+quantities                    what is checked
+judging                       calls the judge, and explains a failure
+variables, statement          the draws and the model under the user's names
+mistakes, suspects            the usual mistakes, and the models that they make
+plug_in                       m(x) and s²(x) beside the draws
+run_builder, figure_builder   gather a `Run`, and its figures' values
+criticism, surfaces, forward  compute those values
 """

@@ -18,7 +18,7 @@ import analytic
 from analytic import InputError, Model, Posterior, Uniform
 from analytic.spec.arrays import Array
 from analytic.spec.blocks import NOISE
-from analytic.spec.scales import Fixed
+from analytic.spec.scales import fixed_sds
 from comparisons import text
 from comparisons.draws.names import element_name
 from comparisons.regression import forward
@@ -84,8 +84,7 @@ def log_densities(model: Model, sample: Sample) -> xr.Dataset:
     Under a hyperprior a block's prior is the model's structure, and is left alone.
     """
     weights, noise_sd = _complete(model, sample)
-    sds = {n: s.sd if isinstance(s, Fixed) else np.inf for n, s in model.scales.items()}
-    mean, sd = model.prior_given(sds)
+    mean, sd = model.prior_given(dict.fromkeys(model.scales, np.inf) | fixed_sds(model.scales))
     prior = -(((weights - mean) / sd) ** 2).sum(-1) / 2
     for which, scale in model.hyperpriors.items():
         if scale.is_proper and not isinstance(scale.prior, Uniform):

@@ -9,8 +9,9 @@ from analytic.spec.scales import Fixed
 from comparisons.draws.names import element_name
 from comparisons.judge.results import Paired
 from comparisons.regression.selection import Sample
-from comparisons.run.figure_values import AT_LIMIT, Estimates, Predictive, numbers
+from comparisons.run.figure_values import numbers
 from comparisons.run.results import Comparison
+from comparisons.run.values import AT_LIMIT, Estimates, Predictive
 
 
 def estimate(model: Model) -> Posterior:

@@ -14,7 +14,7 @@ from analytic.spec.blocks import WEIGHT
 from analytic.spec.errors import InputError, listed, suggest
 from analytic.spec.labels import positions
 from analytic.spec.model import Model
-from analytic.spec.scales import POWERS, Fixed
+from analytic.spec.scales import POWERS, fixed_sds
 from comparisons.draws.names import element_name, split_name
 from comparisons.draws.reader import Draws
 
@@ -45,8 +45,7 @@ class Sample:
 
     def with_fixed(self, model: Model) -> dict[str, Array]:
         """Each scale's draws or its fixed value. A free one that is missing is left out."""
-        scales = model.scales.items()
-        return {name: np.array(s.sd) for name, s in scales if isinstance(s, Fixed)} | self.sds
+        return {name: np.array(sd) for name, sd in fixed_sds(model.scales).items()} | self.sds
 
     def is_complete(self, model: Model) -> bool:
         """Whether it has every weight and every free scale."""

@@ -1,5 +1,8 @@
-"""The values that a summary or a report shows, and the words for them.
+"""The values that a summary or a report shows, and the words for them. Start with `results`.
 
-Start with `results`, which has `Comparison` and `Run`. They hold `values` and `figure_values`.
-`opening` and `predictions` word them, and `summary` lays that out for a terminal.
+results                `Comparison` and `Run`
+values, figure_values  their fields, as run folders store them
+opening                the first sentences
+predictions            sentences and tables on m(x) and s²(x)
+summary                the terminal's text
 """

@@ -5,13 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analytic.spec.blocks import NOISE, WEIGHT
-
 type Numbers = tuple[float, ...]
 type Grid = tuple[Numbers, ...]
 
-PLUG_IN_LIMIT = 0.05  # in predictive sds
-AT_LIMIT = "the limit of the evidence"
 BROKEN = "It could not be computed"  # how the absence of an exhibit that should be there begins
 
 
@@ -21,67 +17,6 @@ def numbers(values: ArrayLike) -> Numbers:
 
 def grid(values: ArrayLike) -> Grid:
     return tuple(map(numbers, np.asarray(values)))
-
-
-@dataclass(frozen=True)
-class Estimates:
-    """The scales of the plug-in: fixed, or at the evidence's global maximum."""
-
-    weight_precision: float | None
-    noise_precision: float
-    weight_sd: float | None
-    noise_sd: float
-    log_evidence: float
-    status: str
-    sds: dict[str, float] = field(default_factory=dict)  # of every scale, by its name
-
-    def __post_init__(self) -> None:
-        if not self.sds:  # a run folder may record only the two above
-            known = {WEIGHT: self.weight_sd, NOISE: self.noise_sd}
-            self.sds.update({name: sd for name, sd in known.items() if sd is not None})
-
-    @property
-    def is_limit(self) -> bool:
-        return self.status == AT_LIMIT
-
-
-@dataclass(frozen=True)
-class Inputs:
-    """The one input that predictions are drawn against."""
-
-    name: str
-    at: Numbers
-    data: Numbers  # at the rows of `Exhibits.shown`
-
-
-@dataclass(frozen=True)
-class Predictive:
-    """At each point: the plug-in's moments, the exact ones, and the sampled ones.
-
-    sampled − plug-in = (exact − plug-in) + (sampled − exact): a known error, and Monte Carlo error.
-    """
-
-    source: str  # the comparison whose draws were used
-    m: Numbers
-    s2: Numbers
-    exact_mean: Numbers
-    exact_var: Numbers
-    sampled_mean: Numbers
-    sampled_var: Numbers
-    mcse_mean: Numbers
-    mcse_var: Numbers
-    noise_var: Numbers
-    weights_var: Numbers
-    scales_var: Numbers
-    # The plug-in's largest exact errors, in predictive sds. None if no scale is integrated out.
-    mean_error: float | None
-    sd_error: float | None
-
-    @property
-    def adequate(self) -> bool | None:
-        if self.mean_error is None or self.sd_error is None:
-            return None
-        return self.mean_error <= PLUG_IN_LIMIT and self.sd_error <= PLUG_IN_LIMIT
 
 
 @dataclass(frozen=True)

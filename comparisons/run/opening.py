@@ -8,8 +8,7 @@ from comparisons.judge.diagnostics import Health
 from comparisons.judge.ranks import Calibration
 from comparisons.judge.results import Finding, Judgement
 from comparisons.run import predictions
-from comparisons.run.figure_values import Inputs
-from comparisons.run.values import RunValues
+from comparisons.run.values import Inputs, RunValues
 from comparisons.text import joined, percent, rounded_up
 
 MOST_FINDINGS = 3

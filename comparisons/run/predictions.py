@@ -9,8 +9,7 @@ import numpy as np
 
 from analytic.spec.scales import symbol
 from comparisons.judge.results import Judgement, Paired
-from comparisons.run.figure_values import PLUG_IN_LIMIT, Inputs
-from comparisons.run.values import RunValues
+from comparisons.run.values import PLUG_IN_LIMIT, Inputs, RunValues
 from comparisons.text import Table, apart, beside, digits, percent, rounded_up, spread
 
 BY_QUANTILES = ". The tails are too heavy for a variance to show that, so quantiles were compared."

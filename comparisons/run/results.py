@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from analytic.spec.arrays import as_vector
 from comparisons.judge.results import Judgement
 from comparisons.run import opening, summary
-from comparisons.run.figure_values import Inputs, numbers
-from comparisons.run.values import RunValues
+from comparisons.run.figure_values import numbers
+from comparisons.run.values import Inputs, RunValues
 
 
 @dataclass(frozen=True, repr=False)

@@ -7,13 +7,16 @@ from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any, Literal, Self
 
-from analytic.spec.arrays import blocks
+from analytic.spec.arrays import in_parts
+from analytic.spec.blocks import NOISE, WEIGHT
 from analytic.spec.model import Model
 from comparisons.judge.diagnostics import Health
 from comparisons.judge.ranks import Calibration
 from comparisons.judge.results import Judgement, Verdict, worst
-from comparisons.run.figure_values import Estimates, Exhibits, Inputs, Predictive
+from comparisons.run.figure_values import Exhibits, Numbers
 
+PLUG_IN_LIMIT = 0.05  # in predictive sds
+AT_LIMIT = "the limit of the evidence"
 _PACKAGES = ("blrcheck", "pymc", "nutpie", "arviz", "arviz-stats", "numpy", "scipy")
 
 
@@ -39,7 +42,7 @@ class ModelCard:
         data = model.rows if model.has_rows else None
         arrays = [data.design, data.targets, data.relative_sd] if data else [model.summary.factor]
         for array in arrays:
-            for part in blocks(len(array), len(model.names)):
+            for part in in_parts(len(array), len(model.names)):
                 digest.update(array[part].tobytes())
         return cls(
             model.summary.count,
@@ -64,9 +67,70 @@ class Provenance:
         return cls(seed, sampler, {"python": platform.python_version(), **versions})
 
 
+@dataclass(frozen=True)
+class Estimates:
+    """The scales of the plug-in: fixed, or at the evidence's global maximum."""
+
+    weight_precision: float | None
+    noise_precision: float
+    weight_sd: float | None
+    noise_sd: float
+    log_evidence: float
+    status: str
+    sds: dict[str, float] = field(default_factory=dict, hash=False)  # every scale's, by its name
+
+    def __post_init__(self) -> None:
+        if not self.sds:  # a run folder may record only the two above
+            known = {WEIGHT: self.weight_sd, NOISE: self.noise_sd}
+            self.sds.update({name: sd for name, sd in known.items() if sd is not None})
+
+    @property
+    def is_limit(self) -> bool:
+        return self.status == AT_LIMIT
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The one input that predictions are drawn against."""
+
+    name: str
+    at: Numbers
+    data: Numbers  # at the rows of `Exhibits.shown`
+
+
+@dataclass(frozen=True)
+class Predictive:
+    """At each point: the plug-in's moments, the exact ones, and the sampled ones.
+
+    sampled − plug-in = (exact − plug-in) + (sampled − exact): a known error, and Monte Carlo error.
+    """
+
+    source: str  # the comparison whose draws were used
+    m: Numbers
+    s2: Numbers
+    exact_mean: Numbers
+    exact_var: Numbers
+    sampled_mean: Numbers
+    sampled_var: Numbers
+    mcse_mean: Numbers
+    mcse_var: Numbers
+    noise_var: Numbers
+    weights_var: Numbers
+    scales_var: Numbers
+    # The plug-in's largest exact errors, in predictive sds. None if no scale is integrated out.
+    mean_error: float | None
+    sd_error: float | None
+
+    @property
+    def adequate(self) -> bool | None:
+        if self.mean_error is None or self.sd_error is None:
+            return None
+        return self.mean_error <= PLUG_IN_LIMIT and self.sd_error <= PLUG_IN_LIMIT
+
+
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class RunValues:
-    """Users get it as a `Run`, which can also print itself."""
+    """A `Run`'s fields, without its printing."""
 
     kind: Literal["compare", "check", "calibrate", "draws"]
     provenance: Provenance

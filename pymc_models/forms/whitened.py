@@ -15,7 +15,7 @@ import scipy.linalg
 from analytic.spec.blocks import NOISE
 from analytic.spec.model import Model
 from analytic.spec.priors import Normal
-from analytic.spec.scales import Fixed
+from analytic.spec.scales import fixed_sds
 from pymc_models.forms import priors
 from pymc_models.forms.priors import Given, Stated
 
@@ -30,7 +30,7 @@ def rough_scales(model: Model) -> dict[str, float]:
         for which, columns in model.scaled_columns.items()
     }
     guesses[NOISE] = (residual if residual > 1e-12 * size else size) / math.sqrt(count)
-    return guesses | {which: s.sd for which, s in model.scales.items() if isinstance(s, Fixed)}
+    return guesses | fixed_sds(model.scales)
 
 
 def penalties(model: Model) -> list[np.ndarray]:

@@ -108,7 +108,7 @@ def test_a_full_disk_is_a_clear_error_and_costs_nothing(stored, monkeypatch):
 
 WRITER = """
 import os, resource, signal, sys, pathlib
-from blrcheck.io import run_folder
+from blrcheck.storage import run_folder
 run = run_folder.read_run(sys.argv[1])
 {}
 run_folder.write(run, "<title>blrcheck", pathlib.Path(sys.argv[2]))

@@ -1,3 +1,5 @@
+import pickle
+
 import dask.array
 import mpmath
 import numpy as np
@@ -199,3 +201,8 @@ def test_bases():
     assert_allclose(analytic.sigmoid([0, 4], 2, width=1)([0]), [[0.5, 1 / (1 + np.exp(4))]])
     with pytest.raises(InputError, match="limit"):
         analytic.gaussian([0, 1], 100_000_000)
+
+
+def test_a_prediction_does_not_keep_the_rows():
+    design, targets = random_rows(20_000, 3)
+    assert len(pickle.dumps(fit(Model(design, targets)).predict(design[:2]))) < 20_000

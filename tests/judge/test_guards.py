@@ -194,3 +194,11 @@ def test_a_simplex_saved_with_few_decimals_passes():
     assert (
         check({"x": exact.rvs((4, 1000), random_state=0).round(4)}, {"x": exact}).verdict == "pass"
     )
+
+
+def test_each_reference_brings_its_own_error_and_no_others():
+    rough = dataclasses.replace(fit(MODEL).weight_marginal(0), error=0.3)
+    draws = {"b": rough.mean() + rough.std() * normal(seed=1), "z": normal() + 0.5}
+    assert check(draws, {"b": rough}).verdict == "inconclusive"
+    for exact in ({"b": rough, "z": stats.norm()}, {"z": stats.norm(), "b": rough}):
+        assert check(draws, exact).verdict == "fail"

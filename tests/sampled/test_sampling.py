@@ -213,13 +213,13 @@ def test_the_scripts(name, capsys, monkeypatch):
 def test_a_slip_in_the_exact_sides_conversion_does_not_reach_pymc(monkeypatch, on, form):
     model = Model(DESIGN, TARGETS, **{f"weight_{on}": 2, f"noise_{on}": 0.2})
 
-    def result(seed):
+    def result(seed, only=None):
         draws = pymc_models.sample(model, AT, form=form, draws=1500, seed=seed)
-        return comparisons.check(draws, model)
+        return comparisons.check(draws, model, only=only)
 
     assert agrees(result)
     monkeypatch.setattr(scales.Fixed, "sd", property(lambda self: self.value**0.25))
-    assert result(0).verdict == "fail"
+    assert result(0, ["weights"]).verdict == result(0, ["prediction"]).verdict == "fail"
 
 
 TEXTBOOKS = {

@@ -1,0 +1,40 @@
+"""Where each scale is worth searching, from the sizes in a frame and in the hyperpriors."""
+
+import math
+
+from analytic.solvers.frame import KNOWN, Frame
+from analytic.spec.blocks import NOISE
+from analytic.spec.scales import Fixed, Hyperprior, Scale
+
+
+def log_spans(frame: Frame, scales: dict[str, Scale]) -> dict[str, tuple[float, float]]:
+    """For each log sd, an interval outside which the evidence and the prior have no features."""
+    size, own, noise = frame.size or 1.0, frame.groups[KNOWN].values, _typical(scales[NOISE])
+    extremes = {
+        name: (group.values[0], group.values[-1]) if group.rank else (1.0, 1.0)
+        for name, group in frame.groups.items()
+        if name is not None
+    }
+    signals = [size, *own[:1], *own[-1:]]
+    signals += [
+        sd * s for name, ends in extremes.items() for sd in _typical(scales[name]) for s in ends
+    ]
+    if frame.residual_squares:
+        floor = math.sqrt(frame.residual_squares / frame.count)
+    else:
+        floor = 1e-8 * min(signals + [size * least / most for most, least in extremes.values()])
+    low, high = min([floor, *noise]) / 4, max(signals + noise) * 4
+    spans = {NOISE: (low, high)}
+    for name, (most, least) in extremes.items():
+        typical = _typical(scales[name])
+        spans[name] = (
+            min([1e-7 * low / most, *typical]) / 4,
+            max([1e3 * high / least, *typical]) * 4,
+        )
+    return {name: (math.log(low), math.log(high)) for name, (low, high) in spans.items()}
+
+
+def _typical(scale: Scale) -> list[float]:
+    if isinstance(scale, Hyperprior) and scale.typical_sd is not None:
+        return [scale.typical_sd]
+    return [scale.sd] if isinstance(scale, Fixed) and scale.sd > 0 else []
