@@ -73,8 +73,11 @@ def climb(
     """`em` for any model, from a precision for each scale by its name. One left out starts at 1."""
     precisions = _start(model, start)
     solver, names = solvers.solver_for(model), list(model.scales)
-    frame, blocks = solver.frame, {name: solver.frame.scaled_by(name) for name in names[:-1]}
-    counts = np.array([*(mask.sum() for mask in blocks.values()), frame.count])
+    frame, blocks = (
+        solver.frame,
+        {name: np.r_[*solver.frame.scaled_by(name)] for name in names[:-1]},
+    )
+    counts = np.array([*map(len, blocks.values()), frame.count])
     free = np.isin(names, model.estimated)
     history: list[Step] = []
     while True:

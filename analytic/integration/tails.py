@@ -79,7 +79,8 @@ class Tails:
             apart = sum(frame.groups[name].rank for name in ray.blocks)
             is_held = NOISE not in ray.scales and frame.rank(ray.blocks) == apart
             for name in ray.scales:
-                lacking[frame.unseen[name] if is_held else frame.scaled_by(name)] = True
+                for part in [frame.unseen[name]] if is_held else frame.scaled_by(name):
+                    lacking[part] = True
         return lacking
 
 

@@ -70,14 +70,10 @@ class Frame:
             - (summary.log_row_sd or 0.0)
         )
 
-    def scaled_by(self, name: str) -> np.ndarray:
-        """Which coordinates have this scale as their sd. The flat ones have the noise's."""
-        mask = np.zeros(self.columns, dtype=bool)
-        if name == NOISE:
-            mask[self.columns - self.flat_count :] = True
-        else:
-            mask[self.informed[name]] = mask[self.unseen[name]] = True
-        return mask
+    def scaled_by(self, name: str) -> list[slice]:
+        """The coordinates that have this scale as their sd. The flat ones have the noise's."""
+        flat = slice(self.columns - self.flat_count, None)
+        return [flat] if name == NOISE else [self.informed[name], self.unseen[name]]
 
     def rank(self, groups: Collection[Group]) -> int:
         """How many dimensions these groups' columns span together."""

@@ -112,7 +112,8 @@ class Gaussians(ABC):
         """Each coordinate's, as (K, M). A flat one gets the noise sd, which is its posterior's."""
         sds = np.ones((len(self.noise_sd), self.frame.columns))
         for name, sd in self.sds.items():
-            sds[:, self.frame.scaled_by(name)] = sd
+            for part in self.frame.scaled_by(name):
+                sds[:, part] = sd
         return sds
 
 
