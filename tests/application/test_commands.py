@@ -222,8 +222,14 @@ def test_a_limit_is_refused_under_a_memory_cap(tmp_path):
 def test_ctrl_c_stops_calibrate_and_it_goes_on(cli, tmp_path):
     arguments = [*CALIBRATE, "--out", "run", "--simulations"]
     options = {"cwd": tmp_path, "stderr": subprocess.PIPE, "text": True, "start_new_session": True}
+
+    def is_kept(index):
+        return any(
+            f'"index": {index},' in path.read_text() for path in tmp_path.glob("run/*.jsonl")
+        )
+
     with subprocess.Popen([*COMMAND, *arguments, "5000"], **options) as process:
-        while sum(path.read_text().count("\n") for path in tmp_path.glob("run/*.jsonl")) < 5:
+        while not all(is_kept(index) for index in range(3)):  # they finish in any order
             assert process.poll() is None
             time.sleep(0.2)
         workers = psutil.Process(process.pid).children(recursive=True)
