@@ -172,7 +172,7 @@ def pair(run: Run) -> Drawing:
         said = "The draws do not record divergences."
     else:
         said = (
-            f"{health.divergence_note} Crosses mark them."
+            f"{health.divergence_note} Crosses mark the divergences."
             if health.divergences
             else f"No transition diverged.{caveats.despite_failure(run)}"
         )
