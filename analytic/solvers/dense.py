@@ -35,7 +35,7 @@ class _Factorised(Gaussians):
         super().__init__(frame, sds)
         self._rows, size = frame.design.shape
         self.tied = slice(0, size)
-        self._lengths = self._prior_sds[:, self.tied]
+        self._lengths = self._prior_sds()[:, self.tied]
         stacked = np.zeros((len(self.noise_sd), self._rows + size, size))
         stacked[:, : self._rows] = frame.design * (self._lengths / self.noise_sd)[:, None, :]
         stacked[:, self._rows :] = np.eye(size)
@@ -65,7 +65,7 @@ class _Factorised(Gaussians):
 
     @cached_property
     def spread(self) -> Array:
-        spread = self._prior_sds.copy()
+        spread = self._prior_sds()
         spread[:, self.tied] = 0.0
         return spread
 

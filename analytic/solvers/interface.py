@@ -7,7 +7,6 @@ which the weights are `offset + loadings @ x`.
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -107,7 +106,6 @@ class Gaussians(ABC):
     def _tied_variance(self, directions: Array | None) -> Array | float:
         return np.asarray(((self.tie if directions is None else directions @ self.tie) ** 2).sum(2))
 
-    @cached_property
     def _prior_sds(self) -> Array:
         """Each coordinate's, as (K, M). A flat one gets the noise sd, which is its posterior's."""
         sds = np.ones((len(self.noise_sd), self.frame.columns))

@@ -124,7 +124,7 @@ class _Diagonal(Gaussians):
 
     @cached_property
     def spread(self) -> Array:
-        spread, major = self._prior_sds, slice(0, self._rank)
+        spread, major = self._prior_sds(), slice(0, self._rank)
         spread[:, major] *= self.noise_sd / np.sqrt(self._row_variance[:, major])
         spread[:, self.tied] = 0.0
         return spread

@@ -126,11 +126,12 @@ def _candidates(block: Block, draws: Array) -> Iterator[Array]:
 
     orders = np.argsort(-np.abs(directions(np.arange(size))))
     for count in sorted({*range(2, min(size, _MOST_TERMS) + 1), size}):
+        subsets = orders[:, :count]
+        each = [directions(chosen)[kind] / sd[chosen] for kind, chosen in enumerate(subsets)]
         for digits in (1, 2, 4, 8):
-            for kind, order in enumerate(orders):
-                loadings = directions(order[:count])[kind] / sd[order[:count]]
+            for chosen, loadings in zip(subsets, each, strict=True):
                 coefficients = np.zeros(size)
-                coefficients[order[:count]] = [
+                coefficients[chosen] = [
                     float(f"{value:.{digits}g}") for value in loadings / (loadings[0] or 1.0)
                 ]
                 yield coefficients

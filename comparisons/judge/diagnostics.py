@@ -141,8 +141,7 @@ def _row(name: str, values: Array, count: int, independent: bool) -> Diagnostics
         return Diagnostics(
             name, *map(float, (*summary, values.size, values.size, math.nan, math.nan))
         )
-    if len(values) == 1:  # ArviZ gives one chain no R-hat
-        values = values[0, : values.size // 2 * 2].reshape(2, -1)
+    values = _several(values)
     with np.errstate(invalid="ignore", divide="ignore"):
         bulk = array_stats.ess(values, method="bulk")
         tail = array_stats.ess(values, method="tail", prob=(0.05, 0.95))
@@ -150,6 +149,11 @@ def _row(name: str, values: Array, count: int, independent: bool) -> Diagnostics
     # Chains that disagree also lower the ESS, so it is floored: a bad run must not widen its limit.
     limit = _rhat_limit(max(min(bulk, tail), 400), 2 * len(values), count)
     return Diagnostics(name, *map(float, (*summary, bulk, tail, rhat, limit)))
+
+
+def _several(values: Array) -> Array:
+    """The chains, or a lone chain's halves, since ArviZ gives one chain no R-hat."""
+    return values if len(values) > 1 else values[0, : values.size // 2 * 2].reshape(2, -1)
 
 
 def _rhat_limit(ess: float, halves: int, count: int) -> float:
@@ -168,7 +172,7 @@ def _is_more_than_slow(row: Diagnostics, values: Array, count: int) -> bool:
 
 
 def _disagreement(row: Diagnostics, name: str, values: Array) -> str:
-    parts = values if len(values) > 1 else values[0, : values.size // 2 * 2].reshape(2, -1)
+    parts = _several(values)
     means, sds = parts.mean(1), parts.std(1)
     kind, each = ("means", means) if np.ptp(means) >= np.ptp(sds) else ("sds", sds)
     low, high = apart(each.min(), each.max())

@@ -80,7 +80,8 @@ def judge(name: str, case: Case, tolerance: float, false_alarm: float = FALSE_AL
     far_off = any(c.differs and m.is_far_off(level) for c, m in zip(checks, measured, strict=True))
     chains = parameters or derived
     shape = next(iter(chains.values())).shape
-    wanted = _draws_needed(measured, level, tolerance, error, shape)
+    is_wrong = any(check.differs for check in checks)
+    wanted = _draws_needed(measured, is_wrong, level, tolerance, error, shape)
     health = diagnostics.assess(
         chains, case.diverging, independent=case.independent, names=case.names, wanted=wanted
     ).with_first([*filter(None, defects), *case.doubts])
@@ -100,6 +101,7 @@ def checks_of(case: Case, level: float) -> Iterator[Check]:
 
 def _draws_needed(
     measured: Sequence[Measurement],
+    is_wrong: bool,
     level: float,
     tolerance: float,
     reference_error: float,
@@ -107,7 +109,6 @@ def _draws_needed(
 ) -> float:
     """In each chain, for a resolution within the tolerance. Long chains have normal bounds."""
     (chains, draws), growth = shape, [1.0]
-    is_wrong = any(one.check(level).differs for one in measured)
     for one in (one for one in measured if not one.is_guard and math.isfinite(one.mcse)):
         allowed = (tolerance / scipy.special.ndtri(level / one.stands_for / 2)) ** 2
         # Wrong draws inflate their own MCSE, so go by that of right ones with the same ESS.

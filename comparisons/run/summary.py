@@ -16,11 +16,12 @@ _MOST_FINDINGS = 12
 
 def of_comparison(test: Judgement) -> Iterator[str]:
     yield f"Verdict: {test.verdict}"
-    yield from _lead(opening.of_comparison(test), test, "t")
+    sentences = opening.of_comparison(test)
+    yield from _lead(sentences, test, "t")
     yield "Details:"
     yield f"  {test.headline()}"
     yield from _differing(test, most=10)
-    yield from text.wrapped(unsaid(test.notes, opening.of_comparison(test)))
+    yield from text.wrapped(unsaid(test.notes, sentences))
 
 
 def of_run(run: RunValues) -> Iterator[str]:
@@ -81,16 +82,16 @@ def unsaid(notes: Sequence[str], sentences: Sequence[str]) -> list[str]:
 
 def remarks(run: RunValues) -> list[str]:
     """The run's notes that its opening has not said. One that holds for each test is said once."""
-    by_note = defaultdict(list)
+    sentences, by_note = opening.of_run(run), defaultdict(list)
     for test in run.comparisons:
         for note in test.notes:
             by_note[note].append(test.name)
     own = [
         note if len(names) == len(run.comparisons) else f"{names[0]}: {note}"
-        for note in unsaid(list(by_note), opening.of_run(run))
+        for note in unsaid(list(by_note), sentences)
         for names in [by_note[note]]
     ]
-    return [*own, *unsaid(run.own_notes, opening.of_run(run))]
+    return [*own, *unsaid(run.own_notes, sentences)]
 
 
 def estimated(run: RunValues) -> str:
