@@ -20,6 +20,7 @@ import pymc as pm
 import simuk
 from sklearn.linear_model import ARDRegression, BayesianRidge
 from statsmodels.formula.api import mixedlm
+from statsmodels.regression.mixed_linear_model import MixedLM
 
 import pymc_models
 from analytic import Model, Normal, Relevance, fit
@@ -212,11 +213,11 @@ def many_levels() -> Rows:
 def grouped() -> Rows:
     data = groups.table(groups.SLOPES)
 
-    def estimate() -> object:
-        return fit(from_formula(groups.SLOPES, data).model).cov
+    def our_model() -> Model:
+        return from_formula(groups.SLOPES, data).model
 
-    def statsmodels_fit() -> object:
-        return mixedlm("Reaction ~ Days", data, groups="Subject", re_formula="~Days").fit()
+    def their_model() -> MixedLM:
+        return mixedlm("Reaction ~ Days", data, groups="Subject", re_formula="~Days")
 
     def integral() -> object:
         return fit(groups.with_hyperpriors(groups.SLOPES)).cov
@@ -224,8 +225,11 @@ def grouped() -> Rows:
     def bambi_fit() -> object:
         return bambi.Model(groups.SLOPES, data).fit(chains=4, progressbar=False, quiet=True)
 
-    times = best(estimate, statsmodels_fit, repeats=20)
-    yield faster("the estimate on sleepstudy", "`MixedLM`", times, 5)
+    ours, theirs = our_model(), their_model()
+    times = best(lambda: fit(ours).cov, theirs.fit, repeats=30)
+    yield faster("the estimate on sleepstudy", "`MixedLM.fit`", times, 5)
+    times = best(lambda: fit(our_model()).cov, lambda: their_model().fit(), repeats=30)
+    yield faster("the same, with reading the formula and the table", "`mixedlm`", times, 5)
     yield faster("its exact posterior", "Bambi's fit", best(integral, bambi_fit), 10)
     for count, columns in (100, 10), (1_000, 100), (5_000, 300):
         yield _relevance(count, columns)
@@ -236,7 +240,7 @@ def _relevance(count: int, columns: int) -> list[str]:
     design, targets = rows(count, columns, matter=columns // 10)
     ours = partial(exact_fit, design, targets, priors={"*": Relevance()})
     theirs = ARDRegression(fit_intercept=False)
-    times = best(ours, partial(theirs.fit, design, targets), repeats=5)
+    times = best(ours, partial(theirs.fit, design, targets), repeats=20)
     kept = theirs.lambda_ < theirs.threshold_lambda
     priors = {j: Normal(0, precision**-0.5) for j, precision in enumerate(theirs.lambda_[kept])}
     at_theirs = fit(Model(design[:, kept], targets, priors=priors, noise_precision=theirs.alpha_))

@@ -1,4 +1,4 @@
-"""The evidence's maxima over several scales and correlations, by its gradient, from several starts.
+"""The evidence's maxima over several scales and correlations, climbed to from several starts.
 
 An sd is unit × sinh(p), and a partial correlation cos(p). The evidence is even in each about an sd
 of 0 and a correlation of ±1, so those limits are ordinary stationary points, and need no bounds.
@@ -12,12 +12,14 @@ from typing import Any
 import numpy as np
 import scipy
 
+from analytic.estimation import newton
+from analytic.estimation.derivatives import Components
 from analytic.integration import modes, sobol
 from analytic.integration.hyperposterior import Hyperposterior
-from analytic.solvers.frame import KNOWN
-from analytic.solvers.interface import Gaussians, Solver
+from analytic.solvers.dense import Dense
+from analytic.solvers.interface import Solver
 from analytic.solvers.spans import rough_sds
-from analytic.spec.arrays import Array
+from analytic.spec.arrays import Array, in_parts
 from analytic.spec.blocks import NOISE
 from analytic.spec.correlations import LKJ, Correlated
 from analytic.spec.scales import Estimate, Fixed, Hyperprior, Scale, fixed_sds
@@ -25,6 +27,8 @@ from analytic.spec.scales import Estimate, Fixed, Hyperprior, Scale, fixed_sds
 _STARTS = (1.0, 0.1, 10.0)  # each block's sd, over its rough one
 _LEVEL = 1e-8  # of the log evidence
 _NO_NOISE = 1e-7  # of the rough noise sd
+_FARTHEST = 39.0  # of p
+_STEP, _TINY = 1e-7, 1e-30
 
 type Peak = tuple[float, dict[str, float]]  # the log evidence, and each estimate by its name
 
@@ -42,7 +46,8 @@ class _Evidence:
         self._held = fixed_sds(scales) | {n: v for term in terms for n, v in term.fixed.items()}
         self._cornered = {n for term in terms if any(term.fixed.values()) for n in term.scales}
         self._rough = rough_sds(solver.frame, scales)
-        self._last: tuple[bytes, Gaussians] | None = None
+        self._components, size = Components(solver.frame), len(self.names)
+        self._steps = _STEP * np.eye(size + 1, size, -1)[:, None] + _TINY * 1j * np.eye(size)
         # Where x is far from 0, the intercept and slope lie on a ridge; a centred x has none.
         self._turns: dict[Correlated, Array] = {}
         for term, parts in solver.frame.correlated:
@@ -87,40 +92,28 @@ class _Evidence:
         return found
 
     def log_joint(self, theta: Array) -> Array:
-        return np.array(
-            [self._given(p).log_evidence[0] if np.abs(p).max() < 40 else -np.inf for p in theta]
+        return self._solver.log_evidence(self._held | self.values(_inside(theta).T))
+
+    def expansion(self, points: Array) -> tuple[Array, Array, Array]:
+        """The log evidence at each of K points, with its gradient and its Hessian over p."""
+        assert isinstance(self._solver, Dense)
+        count, size = points.shape
+        # A complex step gives the components' slopes, and a real step their change.
+        near = _inside(points)[:, None, None] + self._steps
+        values = self._held | self.values(near.transpose(3, 0, 1, 2))
+        slopes = self._components.at(values, (count, size + 1, size)).imag / _TINY
+        given = self._solver.given(
+            {n: v.real[:, 0, 0] if np.ndim(v) else np.full(count, v) for n, v in values.items()}
         )
+        gradient, hessian = self._components.derivatives(given)
+        gradients = np.matvec(slopes, gradient[:, None])
+        bends = (gradients[:, 1:] - gradients[:, :1]) / _STEP
+        hessian = slopes[:, 0] @ hessian @ slopes[:, 0].mT + (bends + bends.mT) / 2
+        return given.log_evidence, gradients[:, 0], hessian
 
-    def gradient(self, theta: Array) -> Array:
-        """∂ log evidence / ∂C is (C⁻¹ttᵀC⁻¹ − C⁻¹) / 2, and C is linear in the covariances."""
-        given, frame = self._given(theta), self._solver.frame
-        pulls, precisions = (row[0] for row in given.inverse_products(frame.design.T))
-        own = {
-            name: (pulls[part] ** 2 - precisions[part]).sum() / 2
-            for name, part in frame.informed.items()
-        }
-        # A complex step gives the exact derivative of each covariance.
-        values = self._held | self.values(theta[:, None] + 1e-30j * np.eye(len(theta)))
-        total = sum(own[name] * value**2 for name, value in values.items() if name in own)
-        for term, parts in frame.correlated:
-            for name, (i, j) in term.pairs.items():
-                both = given.inverse_products(
-                    (frame.design[:, parts[i]] + frame.design[:, parts[j]]).T
-                )[1]
-                across = (both.sum() - precisions[parts[i]].sum() - precisions[parts[j]].sum()) / 2
-                slope = pulls[parts[i]] @ pulls[parts[j]] - across
-                total = (
-                    total + slope * values[name] * values[term.scales[i]] * values[term.scales[j]]
-                )
-        # Scaling all of C gives the noise's share: it is what the blocks leave.
-        whole = (given.evidence_terms()[1][0] - frame.free_rows) / 2
-        total = total + (whole - np.real(total) - own[KNOWN]) * np.log(values[NOISE] ** 2)
-        return np.asarray(np.imag(total) / 1e-30)
 
-    def _given(self, p: Array) -> Gaussians:
-        if self._last is None or self._last[0] != p.tobytes():
-            self._last = p.tobytes(), self._solver.given(self._held | self.values(p))
-        return self._last[1]
+def _inside(p: Array) -> Array:
+    return p.clip(-_FARTHEST, _FARTHEST)
 
 
 def _turned(term: Correlated, values: Mapping[str, Any], turn: Array) -> dict[str, Any]:
@@ -155,7 +148,7 @@ class _Integrated(_Evidence):
         self._nodes, self._log_proposal = sobol.place(self._inner.proposal(rng), 2048, rng)
 
     def log_joint(self, theta: Array) -> Array:
-        heights = [self._inner.log_joint(self._nodes, self.values(p.clip(-40, 40))) for p in theta]
+        heights = [self._inner.log_joint(self._nodes, self.values(_inside(p))) for p in theta]
         return np.asarray(
             scipy.special.logsumexp(heights - self._log_proposal, 1) - math.log(len(self._nodes))
         )
@@ -175,16 +168,14 @@ def peaks(solver: Solver, scales: Mapping[str, Scale], terms: Sequence[Correlate
         for _ in range(3):
             point = modes.climb(surface, point, 0.3 * np.eye(len(point)))[0]
             surface.place_nodes(point)
-        return [_at_limits(surface, _polished(surface, point)[0])]
-    evidence, found = _Evidence(solver, scales, terms), []
-    known: list[modes.Mode] = []
-    for start in evidence.starts():
-        root = known[0].root if known else 0.3 * np.eye(len(start))
-        point, height = modes.climb(evidence, start, root, known)
-        if all(mode.distance(point) >= 1 and abs(mode.height - height) > 1e-4 for mode in known):
-            point, root = _polished(evidence, point)
-            found.append(_at_limits(evidence, point))
-            known.append(modes.Mode(point, found[-1][0], root))
+        return [_at_limits(surface, _polished(surface, point))]
+    evidence, found = _Evidence(solver, scales, terms), list[Peak]()
+    starts = np.array(list(evidence.starts()))
+    parts = in_parts(len(starts), solver.numbers_each, 50_000_000)
+    points = (point for part in parts for point in newton.climb(evidence.expansion, starts[part]))
+    for peak in sorted((_at_limits(evidence, p) for p in points), key=lambda peak: -peak[0]):
+        if not found or found[-1][0] - peak[0] > 1e-4:
+            found.append(peak)
     return found
 
 
@@ -200,8 +191,8 @@ def likeliest(
         return []
 
 
-def _polished(surface: _Evidence, point: Array) -> tuple[Array, Array]:
-    """Newton's steps give the last digits. It also returns a root of the peak's covariance."""
+def _polished(surface: _Integrated, point: Array) -> Array:
+    """Newton's steps give the last digits."""
     slope, steps = surface.gradient(point), 1e-5 * np.eye(len(point))
     curvature = np.array([slope - surface.gradient(point + step) for step in steps]) / 1e-5
     values, axes = np.linalg.eigh(np.nan_to_num(curvature + curvature.T) / 2)
@@ -212,7 +203,7 @@ def _polished(surface: _Evidence, point: Array) -> tuple[Array, Array]:
         if not surface.log_joint(moved[None])[0] > height - _LEVEL:
             break
         point, slope = moved, surface.gradient(moved)
-    return point, root / np.maximum(np.linalg.norm(root, axis=0), 1)
+    return point
 
 
 def _at_limits(surface: _Evidence, point: Array) -> Peak:
@@ -222,7 +213,7 @@ def _at_limits(surface: _Evidence, point: Array) -> Peak:
     for place, name in enumerate(surface.names):
         moved = point.copy()
         if name == NOISE:
-            moved[place] = -39
+            moved[place] = -_FARTHEST
         else:
             moved[place] = 0.0 if name in surface.sds else math.pi * round(point[place] / math.pi)
         is_near = abs(moved[place] - point[place]) < 0.5 or (name == NOISE and point[place] < -3)

@@ -87,7 +87,8 @@ def _climbed(
     free = [term for term in terms if isinstance(term.prior, Estimate)]
     # Beside an sd of 0 a correlation means nothing, and is given as 0.
     correlations = {
-        name: values[name] * all(sds.get(term.scales[k], 1) > 0 for k in pair) + 0.0
+        name: min(max(values[name], -1.0), 1.0) * all(sds.get(term.scales[k], 1) > 0 for k in pair)
+        + 0.0
         for term in free
         for name, pair in term.pairs.items()
     }

@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.linalg
+from scipy.linalg import blas, lapack
 
 from analytic.solvers.projection import Projection
 from analytic.spec.arrays import Array
@@ -19,6 +19,7 @@ from analytic.spec.priors import Flat
 from analytic.spec.scales import Estimate, Fixed
 
 _SWEEPS = 1_000
+_HOPELESS = 0.5  # a promise; given many rows, a weight with less leaves the start
 _LEVEL = 1e-8  # a sweep that gains less log evidence is the last
 _NO_NOISE = 1e-10  # of the targets' mean square; below it the normal equations keep no digits
 
@@ -28,9 +29,29 @@ class _State:
     variances: Array
     noise: float  # its variance
     height: float  # the log evidence, less a constant
-    sparsity: Array  # ΦᵀC⁻¹Φ
+    half: Array  # the sparsity ΦᵀC⁻¹Φ is (ΦᵀΦ − halfᵀ half) / noise
     quality: Array  # ΦᵀC⁻¹t
+    promise: Array  # quality² / sparsity; over 1, a larger variance would gain
     next_noise: float
+
+
+def _times(left: Array, right: Array) -> Array:
+    """By SciPy's BLAS, like the factorisations: NumPy's has its own threads, which compete."""
+    if left.size * right.shape[1] < 50_000:
+        return left @ right
+    is_turned = left.flags.c_contiguous
+    return np.asarray(blas.dgemm(1.0, left.T if is_turned else left, right, trans_a=is_turned))
+
+
+def _inverse_root(precision: Array) -> tuple[Array, float]:
+    """L⁻¹ for precision = LLᵀ, and the log determinant."""
+    if not precision.size:
+        return precision, 0.0
+    factor, failed = lapack.dpotrf(precision.T, lower=True, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("The weights' precision is not positive definite.")
+    log_det = 2 * float(np.log(factor.diagonal()).sum())
+    return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0], log_det
 
 
 def _least_noise(rows: Projection) -> float:
@@ -52,53 +73,62 @@ class _Search:
         lengths = np.linalg.norm(rows.reduced_design[:, kept], axis=0)
         whole = np.linalg.norm(model.summary.factor[:, kept], axis=0)
         self.is_seen = lengths > 1e-10 * whole * self.is_free
+        self.is_searched = self.is_free & self.is_seen
         self.lengths = np.where(self.is_seen, lengths, 1.0)
-        self.design = rows.reduced_design[:, kept] * self.is_seen / self.lengths
+        self.design = np.asfortranarray(
+            rows.reduced_design[:, kept] * (self.is_seen / self.lengths)
+        )
         self.targets, self.rows = rows.reduced_targets, rows.free_rows
-        self.gram, self.pull = self.design.T @ self.design, self.targets @ self.design
+        self.gram, self.pull = _times(self.design.T, self.design), self._pulled(self.targets)
         self.total = float(self.targets @ self.targets)
         self.least_noise, noise = _least_noise(rows), model.scales[NOISE]
         self.fixed_noise = noise.sd**2 if isinstance(noise, Fixed) else None
         if self.fixed_noise is None and not (self.rows and self.total):
             raise InputError("Nothing is left to estimate the noise from. Fix the noise sd.")
 
+    def _pulled(self, residual: Array) -> Array:
+        return _times(self.design.T, residual[:, None])[:, 0]
+
     def state(self, variances: Array, noise: float) -> _State:
-        active = np.flatnonzero(variances)
+        active = variances.nonzero()[0]
         sds = np.sqrt(variances[active] / noise)
-        across = sds[:, None] * self.gram[active]
-        factor = np.linalg.cholesky(np.eye(len(active)) + across[:, active] * sds)
-        inverse = scipy.linalg.inv(factor, assume_a="lower triangular") if len(active) else factor
-        standard = inverse @ (sds * self.pull[active]) @ inverse
-        residual = self.targets - self.design[:, active] @ (sds * standard)
-        misfit, half = float(residual @ residual), inverse @ across
-        log_det = 2 * np.log(np.diag(factor)).sum() + self.rows * math.log(noise)
-        gamma = len(active) - (inverse**2).sum()
+        across = self.gram[active] * sds[:, None]
+        precision = across[:, active] * sds
+        precision.flat[:: len(active) + 1] += 1
+        inverse, log_det = _inverse_root(precision)
+        weights = np.zeros(len(variances))
+        standard = _times(inverse.T, _times(inverse, (sds * self.pull[active])[:, None]))[:, 0]
+        weights[active] = sds * standard
+        residual = self.targets - _times(self.design, weights[:, None])[:, 0]
+        misfit, half = float(residual @ residual), _times(inverse, across)
+        gamma = len(active) - np.einsum("ij,ij", inverse, inverse)
         following = max(misfit / max(self.rows - gamma, 1e-12), self.least_noise)
+        height = log_det + self.rows * math.log(noise) + (misfit + standard @ standard) / noise
+        quality = self._pulled(residual) / noise
+        sparsity = (self.gram.diagonal() - np.vecdot(half.T, half.T)) / noise
+        promise = quality**2 / np.maximum(sparsity, 1e-300)
         return _State(
-            variances, noise, -(log_det + (misfit + standard @ standard) / noise) / 2,
-            (self.gram - half.T @ half) / noise, residual @ self.design / noise,
-            self.fixed_noise or following,
-        )  # fmt: skip
+            variances, noise, -height / 2, half, quality, promise, self.fixed_noise or following
+        )
 
     def swept(self, state: _State) -> Array:
-        """Each variance at its best in turn, the most promising first."""
-        variances, quality = state.variances.copy(), state.quality.copy()
-        sparsity = np.asfortranarray(state.sparsity)
-        promise = quality**2 / np.diag(sparsity).clip(1e-300)
-        order = np.argsort(-promise)
-        for j in order[
-            (self.is_free & self.is_seen & ((promise > 1) | (variances > 0)))[order]
-        ].tolist():
-            own, pull, old = sparsity.item(j, j), quality.item(j), variances.item(j)
+        """Each variance that can gain at its best in turn, the most promising first."""
+        order = np.argsort(-state.promise)
+        order = order[(self.is_searched & ((state.promise > 1) | (state.variances > 0)))[order]]
+        half, quality = state.half[:, order], state.quality[order]
+        sparsity = ((self.gram[order][:, order] - _times(half.T, half)) / state.noise).T
+        variances = state.variances[order].tolist()
+        for j, old in enumerate(variances):
+            own, pull = sparsity.item(j, j), quality.item(j)
             # PRML 7.101, with s and q written in terms of S and Q (7.104, 7.105).
             change = max((pull**2 - own) / own**2, -old) if own > 0 else 0.0
             if change and (rest := 1 + change * own) > 1e-12:
                 variances[j], column = old + change, sparsity[:, j].copy()
-                quality -= change * pull / rest * column
-                sparsity = scipy.linalg.blas.dger(
-                    -change / rest, column, column, a=sparsity, overwrite_a=True
-                )
-        return variances
+                quality = blas.daxpy(column, quality, a=-change * pull / rest)
+                sparsity = blas.dsyr(-change / rest, column, lower=True, a=sparsity, overwrite_a=1)
+        found = state.variances.copy()
+        found[order] = variances
+        return found
 
     def climbed(self, state: _State) -> _State:
         for _ in range(_SWEEPS):
@@ -119,13 +149,13 @@ class _Search:
     def starts(self) -> list[_State]:
         """From all weights, shrunk by MacKay's update; and, if the rows are few, from none too."""
         noise, known = self.fixed_noise or self.total / self.rows, self.lengths**2 * ~self.is_free
-        is_free = self.is_free & self.is_seen
+        is_free, is_tall = self.is_searched, self.rows >= 5 * len(known)
         full = self.state(known + is_free * self.total, self.fixed_noise or noise / 100)
         for _ in range(3):
-            ratio = full.quality**2 / np.diag(full.sparsity).clip(1e-300)
-            variances = np.minimum(full.variances * ratio, 1e3 * self.total)
+            variances = np.minimum(full.variances * full.promise, 1e3 * self.total)
+            variances *= full.promise > _HOPELESS * is_tall
             full = self.state(np.where(is_free, variances, known), full.next_noise)
-        return [full] if self.rows >= 5 * len(known) else [full, self.state(known, noise)]
+        return [full] if is_tall else [full, self.state(known, noise)]
 
 
 def learnt(model: Model) -> Model:

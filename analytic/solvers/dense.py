@@ -36,7 +36,7 @@ class Dense(Solver):
             name: diagonal[part].max(initial=0.0) for name, part in frame.informed.items()
         }
 
-    def given(self, sds: Sds) -> Gaussians:
+    def given(self, sds: Sds) -> "Tied":
         return _ByCholesky(self, sds) if self._is_mild(sds).all() else _ByQr(self, sds)
 
     @property
@@ -61,7 +61,7 @@ class Dense(Solver):
             return np.asarray(is_mild & (signal < _MILD * np.square(sds[NOISE])))
 
 
-class _Tied(Gaussians):
+class Tied(Gaussians):
     """Every informed coordinate is tied."""
 
     def __init__(self, solver: Dense, sds: Sds) -> None:
@@ -75,6 +75,10 @@ class _Tied(Gaussians):
     @abstractmethod
     def _root(self) -> Array:
         """Of the informed coordinates' posterior covariance."""
+
+    @abstractmethod
+    def inverse_gram(self) -> tuple[Array, Array]:
+        """ΦᵀC⁻¹t and ΦᵀC⁻¹Φ, where Φ is the frame's `design`."""
 
     @cached_property
     def spread(self) -> Array:
@@ -93,11 +97,12 @@ class _Tied(Gaussians):
         return {name: each[:, part].sum(1) for name, part in self.frame.informed.items()}
 
 
-class _ByCholesky(_Tied):
+class _ByCholesky(Tied):
     """Of the precision, with the targets as a last column."""
 
     def __init__(self, solver: Dense, sds: Sds) -> None:
         super().__init__(solver, sds)
+        self._gram = solver.gram
         matrix = solver.gram / self.noise_sd[:, :, None] ** 2
         diagonal, self._log_prior_det = np.arange(self.tied.stop), 2 * np.log(self._lengths).sum(1)
         precisions = self._lengths**-2
@@ -120,15 +125,23 @@ class _ByCholesky(_Tied):
 
     @cached_property
     def _root(self) -> Array:
-        # Each row is scaled to its diagonal, or a tiny prior sd would pass for ill-conditioning.
-        factor = self._factor[:, :-1, :-1]
-        sizes = np.diagonal(factor, axis1=1, axis2=2)[:, :, None]
-        inverse = scipy.linalg.inv(factor / sizes, assume_a="lower triangular", check_finite=False)
-        return np.asarray(inverse.mT / sizes)
+        root = self._factor[:, :-1, :-1].copy()
+        for lower in root:  # in place; a loop over LAPACK's own routine is the fastest way
+            scipy.linalg.lapack.dtrtri(lower.T, overwrite_c=True)
+        return root.mT
 
     @cached_property
     def mean(self) -> Array:
-        return np.asarray(np.matvec(self.tie, self._factor[:, -1, :-1]))
+        mean = np.zeros((len(self.noise_sd), self.frame.columns))
+        mean[:, self.tied] = np.matvec(self._root, self._factor[:, -1, :-1])
+        return mean
+
+    def average_tie(self, mass: Array) -> Array:
+        """Where the normal equations serve, so does a sum of covariances, which is far shorter."""
+        rows = (self._root.mT * np.sqrt(mass)[:, None, None]).reshape(-1, self.tied.stop)
+        if len(mass) > 1 and mass.max() > 1e-100:
+            rows = np.linalg.cholesky(rows.T @ rows).T
+        return np.pad(rows, [(0, 0), (0, self.frame.columns - self.tied.stop)])
 
     @cached_property
     def _residual(self) -> Array:
@@ -144,12 +157,18 @@ class _ByCholesky(_Tied):
         explained = ((vectors @ self.frame.design @ self._root) ** 2).sum(2) / variance
         return self._residual @ vectors.T / variance, ((vectors**2).sum(1) - explained) / variance
 
+    def inverse_gram(self) -> tuple[Array, Array]:
+        gram = self._gram[:-1] / self.noise_sd[:, :, None] ** 2
+        explained = gram[:, :, :-1] @ self._root
+        pulls = gram[:, :, -1] - np.matvec(explained, self._factor[:, -1, :-1])
+        return pulls, gram[:, :, :-1] - explained @ explained.mT
+
     @property
     def misfit(self) -> Array:
         return np.asarray((self._residual**2).sum(1) + self.frame.residual_squares)
 
 
-class _ByQr(_Tied):
+class _ByQr(Tied):
     def __init__(self, solver: Dense, sds: Sds) -> None:
         super().__init__(solver, sds)
         size = self.tied.stop
@@ -202,6 +221,10 @@ class _ByQr(_Tied):
     def inverse_products(self, vectors: Array) -> tuple[Array, Array]:
         whitened = vectors @ self._inverse_root
         return (whitened @ self._whitened_targets[:, :, None])[:, :, 0], (whitened**2).sum(2)
+
+    def inverse_gram(self) -> tuple[Array, Array]:
+        whitened = self.frame.design.T @ self._inverse_root
+        return np.matvec(whitened, self._whitened_targets), whitened @ whitened.mT
 
     @property
     def misfit(self) -> Array:

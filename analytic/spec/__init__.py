@@ -1,7 +1,7 @@
 """What a model is, with no way to solve it. Both sides read this. Start with `model`.
 
 model                           rows, prior blocks and named scales
-rows                            the data, and their summary
+rows, factoring                 the data, and their summary
 blocks                          sets of columns with one prior
 scales                          a hyperparameter is fixed, estimated or given a prior
 priors                          the distributions

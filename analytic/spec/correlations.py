@@ -8,6 +8,7 @@ import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,7 @@ class Correlated:
             raise InputError(f"{what} must be strictly between −1 and 1, and possible together.")
         return found
 
-    @property
+    @cached_property
     def pairs(self) -> dict[str, tuple[int, int]]:
         """Each correlation's name, with the positions of its two blocks."""
         positions = itertools.combinations(range(len(self.scales)), 2)
@@ -72,7 +73,7 @@ class Correlated:
     def matrix(self, values: Mapping[str, Any]) -> Array:
         """From each correlation by its name. Arrays of them give an array of matrices."""
         shape, size = np.shape(values[next(iter(self.pairs))]), len(self.scales)
-        found = np.tile(np.eye(size), (*shape, 1, 1))
+        found = np.ones((*shape, size, size))
         for name, (i, j) in self.pairs.items():
             found[..., i, j] = found[..., j, i] = values[name]
         return found

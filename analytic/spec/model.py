@@ -14,9 +14,7 @@ from analytic.spec.arrays import (
     MOST_COPIED,
     Array,
     Indices,
-    as_matrix,
     copied_if_small,
-    require_finite,
 )
 from analytic.spec.blocks import (
     NOISE,
@@ -29,8 +27,7 @@ from analytic.spec.blocks import (
     gathered,
 )
 from analytic.spec.correlations import DEFAULT_LKJ, LKJ, Correlated
-from analytic.spec.errors import InputError, listed
-from analytic.spec.labels import column_order, labels_of, positions, require_upright
+from analytic.spec.errors import InputError
 from analytic.spec.limits import SMALLEST
 from analytic.spec.priors import Flat, HalfStudentT, Normal
 from analytic.spec.rows import Rows, RowSummary
@@ -47,7 +44,7 @@ from analytic.spec.stating import (
     blocks_of,
     column_names,
     correlated_terms,
-    numbered,
+    new_design,
     require_no_conflict,
 )
 
@@ -282,23 +279,7 @@ class Model:
 
     def as_design(self, values: ArrayLike) -> Array:
         """Check new rows. Labelled columns are matched by name, and others by position."""
-        design = as_matrix(values, "The new design")
-        if design.shape[1] != len(self.names):
-            raise InputError(
-                f"The new design has {design.shape[1]} columns, but the model has "
-                f"{len(self.names)}: {listed(self.names)}."
-            )
-        require_finite(design, "The new design")
-        if len(design) == len(self.names):
-            require_upright(values, self.names, "The new design")
-        labels, own = labels_of(values), self.summary.labels
-        if labels is None or labels in (self.names, own):
-            return design
-        is_unnamed = own is None and self.names in (numbered("w", labels), numbered("", labels))
-        if is_unnamed and set(positions(self.names, labels)) == {None}:
-            return design
-        spellings = filter(None, [self.names, own])
-        return design[:, column_order(labels, "The new design", *spellings)]
+        return new_design(values, self.names, self.summary.labels)
 
     def require_stated_scales(self, action: str) -> None:
         for which in self.estimated:

@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import lapack
 
+from analytic.spec import factoring
 from analytic.spec.arrays import Array, as_matrix, as_row_sd, as_vector, read_only, require_finite
 from analytic.spec.errors import InputError
 from analytic.spec.labels import column_order, labels_of, require_aligned
@@ -47,14 +47,11 @@ class Rows:
 
     def standardised(self) -> Array:
         """[Φ t] with each row divided by its relative sd, in the order that LAPACK wants."""
-        joined = np.empty((len(self), self.design.shape[1] + 1), order="F")
-        joined[:, :-1], joined[:, -1] = self.design, self.targets
-        if self.row_sd is not None:
-            joined /= self.row_sd[:, None]
-        return joined
+        return factoring.standardised(self.design, self.targets, self.row_sd)
 
     def summarise(self) -> "RowSummary":
-        factor = _triangular_factor(self)
+        arrays = self.design, self.targets, self.row_sd
+        factor, growth = factoring.by_cholesky(*arrays) or (factoring.by_qr(*arrays), 1.0)
         # A NaN anywhere reaches the factor, so good data needs no pass of its own.
         if not np.abs(factor).max() <= LARGEST:
             require_finite(self.design, "The design")
@@ -62,7 +59,7 @@ class Rows:
         if len(factor) > self.design.shape[1] and _is_nearly_exact(factor):
             factor = self._refined(factor)
         log_row_sd = None if self.row_sd is None else float(np.log(self.row_sd).sum())
-        return RowSummary(read_only(factor), len(self), log_row_sd, self.labels)
+        return RowSummary(read_only(factor), len(self), log_row_sd, self.labels, growth)
 
     def _refined(self, factor: Array) -> Array:
         """Factorise again with the fit taken off, so that long sums round only what is left."""
@@ -70,7 +67,7 @@ class Rows:
         norms[norms == 0] = 1.0
         weights = np.linalg.lstsq(factor[:, :-1] / norms, factor[:, -1], rcond=1e-12)[0] / norms
         left = self.targets - self.design @ weights
-        refined = _triangular_factor(Rows(self.design, left, self.row_sd))
+        refined = factoring.by_qr(self.design, left, self.row_sd)
         refined[:, -1] += refined[:, :-1] @ weights
         return refined
 
@@ -98,6 +95,7 @@ class RowSummary:
     count: int
     log_row_sd: float | None  # Σ log rₙ; None when the rows have no relative sds
     labels: tuple[str, ...] | None = None  # of the design's columns, if it came with any
+    rounding_growth: float = 1.0  # over that of QR, if the factor came from the normal equations
 
     @classmethod
     def of(
@@ -117,7 +115,8 @@ class RowSummary:
         It grows with a block's rows until the blocks are full, and then slowly with their number.
         """
         root = math.sqrt(self.count)
-        return EPSILON * (4 + math.sqrt(self.columns) + min(root, 32) + root / 20)
+        of_qr = EPSILON * (4 + math.sqrt(self.columns) + min(root, 32) + root / 20)
+        return self.rounding_growth * of_qr
 
     def merge(self, other: "RowSummary") -> "RowSummary":
         """The summary of both sets of rows. If both have labels, those match the columns."""
@@ -133,25 +132,9 @@ class RowSummary:
         known = [part.log_row_sd for part in (self, other) if part.log_row_sd is not None]
         factor = np.linalg.qr(np.vstack([self.factor, other.factor]), mode="r")
         count, labels = self.count + other.count, self.labels or other.labels
-        return RowSummary(read_only(factor), count, sum(known) if known else None, labels)
+        growth = max(self.rounding_growth, other.rounding_growth)
+        return RowSummary(read_only(factor), count, sum(known) if known else None, labels, growth)
 
 
 def _is_nearly_exact(factor: Array) -> bool:
     return bool(0 < abs(factor[-1, -1]) < 1e-11 * np.abs(factor[:, -1]).max())
-
-
-def _triangular_factor(rows: Rows) -> Array:
-    """Householder QR, because forming ΦᵀΦ squares the condition number.
-
-    It runs on blocks that stay in the cache, and so never copies Φ.
-    """
-    width = rows.design.shape[1] + 1
-    # Small blocks stay on one thread; waking BLAS's others can cost far more than the work.
-    head, step = max(4_096 // width, width), max(16_384 // width, 256)
-    first = lapack.dgeqrf(rows[:head].standardised(), lwork=32 * width, overwrite_a=True)[0]
-    factor = np.asfortranarray(np.triu(first[:width]))
-    panel = min(width, 8 if width < 128 else 16)
-    for start in range(head, len(rows), step):
-        block = rows[start : start + step].standardised()
-        factor = lapack.dtpqrt(0, panel, factor, block, overwrite_a=True, overwrite_b=True)[0]
-    return factor

@@ -1,11 +1,12 @@
-"""Read `Model`'s `priors` and `correlations` into blocks, scales and correlated terms."""
+"""Read what is stated to a `Model`: its columns' names, `priors`, `correlations` and new rows."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Sized
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from analytic.spec.arrays import Indices, as_mapping
+from analytic.spec.arrays import Array, Indices, as_mapping, as_matrix, require_finite
 from analytic.spec.blocks import (
     Block,
     BlockPrior,
@@ -17,6 +18,7 @@ from analytic.spec.blocks import (
 )
 from analytic.spec.correlations import Correlated
 from analytic.spec.errors import InputError, listed, suggest
+from analytic.spec.labels import column_order, labels_of, positions, require_upright
 from analytic.spec.priors import Flat, Normal
 from analytic.spec.scales import WEIGHT, DefaultPrior, Scale, instance_of
 
@@ -117,3 +119,23 @@ def column_names(given: Iterable[str] | None, count: int) -> tuple[str, ...]:
         repeated = [name for name, times in Counter(names).items() if times > 1]
         raise InputError(f"Column names must differ, but these are repeated: {listed(repeated)}.")
     return names
+
+
+def new_design(values: ArrayLike, names: tuple[str, ...], own: tuple[str, ...] | None) -> Array:
+    """New rows for a model with these columns, whose design had the labels `own`."""
+    design = as_matrix(values, "The new design")
+    if design.shape[1] != len(names):
+        raise InputError(
+            f"The new design has {design.shape[1]} columns, but the model has "
+            f"{len(names)}: {listed(names)}."
+        )
+    require_finite(design, "The new design")
+    if len(design) == len(names):
+        require_upright(values, names, "The new design")
+    labels = labels_of(values)
+    if labels is None or labels in (names, own):
+        return design
+    is_unnamed = own is None and names in (numbered("w", labels), numbered("", labels))
+    if is_unnamed and set(positions(names, labels)) == {None}:
+        return design
+    return design[:, column_order(labels, "The new design", *filter(None, [names, own]))]

@@ -186,7 +186,7 @@ def _require_within_limits(
     levels = {str(n): len(c.cat.categories) for n, c in frame.items() if c.dtype == "category"}
     widths = [formula_text.width(formulas[0], levels)]
     for term, effects in zip(grouped, formulas[1:], strict=True):
-        count = len(labels[list(term.factors)].drop_duplicates())
+        count = len(groups.levels_of(term, labels)[0])
         widths.append(
             (formula_text.width(effects, levels)[0] * count, f"({term.effects} | {term.name})")
         )

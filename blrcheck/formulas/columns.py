@@ -67,9 +67,11 @@ def like(training: pd.DataFrame, table: Table) -> pd.DataFrame:
 
 
 def require_complete(frame: pd.DataFrame, table: Table, remedy: str) -> None:
-    numbers = frame.select_dtypes("float")
-    sound = numbers.columns[np.isfinite(numbers.to_numpy()).all(0)]
-    for name, column in frame.drop(columns=sound).items():
+    for name, column in frame.items():
+        values = column.array
+        is_category = isinstance(values, pd.Categorical)
+        if (values.codes >= 0 if is_category else np.isfinite(column.to_numpy())).all():
+            continue
         if (missing := column.isna()).any():
             count = f"is missing ({missing.sum():,} in all)"
             raise InputError(

@@ -1,6 +1,7 @@
 """A group term's columns: one for each level and each effect that varies by level."""
 
 import dataclasses
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -37,8 +38,9 @@ class Grouping:
 
     def codes(self, labels: pd.DataFrame) -> np.ndarray:
         """Each row's level, or −1 for a new one."""
-        rows = pd.MultiIndex.from_frame(labels[list(self.term.factors)].astype(str))
-        return np.asarray(pd.MultiIndex.from_tuples(self.levels).get_indexer(rows))
+        places = {level: place for place, level in enumerate(self.levels)}
+        present, codes = levels_of(self.term, labels)
+        return np.array([places.get(level, -1) for level in present])[codes]
 
     def fill(self, block: Array, effects: Array, codes: np.ndarray) -> None:
         """Write the effects (N × k) into a block of zeros (N × k levels)."""
@@ -51,12 +53,23 @@ def labels_in(table: Table, terms: Sequence[GroupTerm]) -> pd.DataFrame:
     found = {}
     for name in dict.fromkeys(factor for term in terms for factor in term.factors):
         labels = table.labels(name)
-        spelt = labels.cat.categories.astype("str")
-        whole = spelt.str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
-        found[name] = labels.map(dict(zip(spelt, whole, strict=True))).astype(
-            pd.CategoricalDtype(whole.unique())
-        )
+        spelt = labels.dtype.categories.tolist()
+        whole = {label: re.sub(r"^(-?\d+)\.0+$", r"\1", label) for label in spelt}
+        if list(whole.values()) != spelt:
+            kind = pd.CategoricalDtype(list(dict.fromkeys(whole.values())))
+            labels = labels.astype(object).map(whole).astype(kind)
+        found[name] = labels
     return pd.DataFrame(found, table.index)
+
+
+def levels_of(term: GroupTerm, labels: pd.DataFrame) -> tuple[list[tuple[str, ...]], np.ndarray]:
+    """The combinations of labels that occur, in order, and each row's place among them."""
+    factors, places = [labels[name].array for name in term.factors], np.zeros(len(labels), int)
+    for factor in factors:
+        joined = places * len(factor.categories) + factor.codes
+        _, first, places = np.unique(joined, return_index=True, return_inverse=True)
+    spelt = (np.array(one.categories.tolist(), dtype=object)[one.codes[first]] for one in factors)
+    return list(zip(*spelt, strict=True)), places
 
 
 def of_terms(
@@ -68,11 +81,10 @@ def of_terms(
     )
     found = []
     for term, spec in zip(terms, specs, strict=True):
-        factors = list(term.factors)
-        levels = labels[factors].drop_duplicates().sort_values(factors).astype(str)
+        levels = levels_of(term, labels)[0]
         if len(levels) < 2:
             raise InputError(
-                f"The group {term.name!r} has the one level {':'.join(levels.iloc[0])!r}, so it "
+                f"The group {term.name!r} has the one level {':'.join(levels[0])!r}, so it "
                 "has no spread to learn. Leave it out."
             )
         if not spec.column_names:
@@ -88,7 +100,7 @@ def of_terms(
         ):
             scales = [term.name]
         scales = [scale.replace("/", "÷").replace("::", ":") for scale in scales]
-        found.append(Grouping(term, spec, list(levels.itertuples(index=False, name=None)), scales))
+        found.append(Grouping(term, spec, levels, scales))
     if twice := [
         n for n, times in Counter(s for one in found for s in one.scales).items() if times > 1
     ]:

@@ -7,6 +7,7 @@ import unicodedata
 from collections import defaultdict
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from analytic.spec.errors import InputError, listed, suggest
@@ -122,6 +123,10 @@ class Table:
             }
             in_order = pd.CategoricalDtype(list(dict.fromkeys(spelt.values())), used.cat.ordered)
             return used.astype(object).map(spelt).astype(in_order)
+        if column.dtype in (np.int64, np.int32):  # the short way, with the same result
+            numbers, codes = np.unique(column.to_numpy(), return_inverse=True)
+            spelt_out = pd.Categorical.from_codes(codes, numbers.astype(str), validate=False)
+            return pd.Series(spelt_out, column.index, name=column.name)
         text = cells.as_text(column)
         levels = sorted(text.dropna().unique())
         if cells.numeric_cells(text).sum() == text.count():

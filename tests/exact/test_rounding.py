@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from analytic import Flat, HalfNormal, LogNormal, Model, Normal, fit
+from analytic import Flat, HalfNormal, LogNormal, Model, Normal, RowSummary, fit
+from analytic.spec.rows import Rows
 from tests.cases import DEFAULTS, dense, random_rows
 
 
@@ -124,3 +125,39 @@ def test_many_own_priors_give_the_dense_answer(count):
     heights = [dense(model, best.weight_sd * step, 0.5)[2] for step in (0.99, 1, 1.01)]
     assert heights[0] < heights[1] == pytest.approx(best.log_evidence)
     assert heights[2] < heights[1]
+
+
+def tall(offset, order="C", row_sd=False):
+    rng = np.random.default_rng(5)
+    design = np.array(np.c_[np.ones(60_000), rng.normal(size=(60_000, 39)) + offset], order=order)
+    targets = design @ rng.normal(size=40) + rng.normal(size=60_000)
+    return Rows.of(design, targets, rng.uniform(0.5, 2, 60_000) if row_sd else None)
+
+
+@pytest.mark.spectral_only
+@pytest.mark.parametrize(("order", "row_sd"), [("C", False), ("F", False), ("C", True)])
+def test_the_normal_equations_give_the_fit_of_qr_within_their_stated_rounding(order, row_sd):
+    rows = tall(1.0, order, row_sd)
+    fast = fit(Model(rows.design, rows.targets, row_sd=rows.row_sd))
+    factor = np.linalg.qr(rows.standardised(), mode="r")
+    by_qr = RowSummary(factor, len(rows), fast.model.summary.log_row_sd)
+    slow = fit(fast.settled.with_rows(by_qr))
+    assert fast.model.summary.rounding > 5 * by_qr.rounding
+    assert np.abs((fast.mean - slow.mean) / slow.sd).max() < fast.rounding_error < 1e-6
+    assert_allclose(fast.sd, slow.sd, rtol=1e-10)
+    assert_allclose(fast.log_evidence, slow.log_evidence, atol=1e-5, rtol=0)
+    assert by_qr.merge(fast.model.summary).rounding_growth == fast.model.summary.rounding_growth
+
+
+@pytest.mark.spectral_only
+def test_rows_that_the_normal_equations_would_spoil_go_to_qr():
+    good = tall(0.0)
+    late = good.design.copy()
+    late[-5_000:] += 1e6
+    for design, targets in [
+        (tall(1e3).design, good.targets),
+        (late, good.targets),
+        (good.design, good.design.sum(1) + 1e-6 * good.targets**2),
+        (good.design * 1e-165, good.targets),
+    ]:
+        assert RowSummary.of(design, targets).rounding_growth == 1

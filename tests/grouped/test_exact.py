@@ -28,7 +28,9 @@ from analytic import (
     Relevance,
     fit,
 )
+from analytic.estimation import climbing
 from analytic.results.posterior import fitted
+from analytic.solvers import solver_for
 from analytic.spec.correlations import Correlated
 from blrcheck import from_formula
 from tests import groups
@@ -332,3 +334,18 @@ def test_variational_serves_groups_and_a_free_noise():
 def test_bad_input_is_named(make, said):
     with pytest.raises(InputError, match=said):
         make()
+
+
+@pytest.mark.parametrize("noise", [1.0, 1e-4], ids=["by Cholesky", "by QR"])
+def test_the_derivatives_of_the_evidence_are_its_differences(noise):
+    rng = np.random.default_rng(3)
+    g, h, x = np.arange(60) % 6, rng.integers(4, size=60), rng.normal(size=60)
+    y = rng.normal(size=6)[g] * (1 + x) + rng.normal(size=4)[h] + noise * rng.normal(size=60)
+    table = {"y": y, "x": x, "g": g, "h": h}
+    model = from_formula("y ~ x + (x | g) + (1 | h)", table, priors={"x": Normal(0, 2)}).model
+    evidence = climbing._Evidence(solver_for(model), model.scales, model.correlated)
+    point = next(evidence.starts()) + rng.normal(0, 0.3, 5)
+    steps = 1e-4 * np.eye(5)
+    heights, slopes, hessians = evidence.expansion(point + np.vstack([0 * point, steps, -steps]))
+    assert np.allclose(slopes[0], (heights[1:6] - heights[6:]) / 2e-4, atol=1e-4)
+    assert np.allclose(hessians[0], (slopes[1:6] - slopes[6:]) / 2e-4, atol=1e-3)
