@@ -1,3 +1,4 @@
+from . import problems
 from .calibration.simulating import calibrate
 from .checking import assert_matches, check
 from .comparing import compare
@@ -6,12 +7,15 @@ from .formulas.functions import check_formulas
 from .formulas.results import Validation
 from .formulas.values import check_values
 from .run.results import Comparison, Run
+from .scoring.results import Score
+from .scoring.table import score
 from .solving.closed_forms import check_closed_form
 from .solving.solution import Solution, solve
 
 __all__ = [
     "Comparison",
     "Run",
+    "Score",
     "Solution",
     "Validation",
     "assert_matches",
@@ -23,5 +27,7 @@ __all__ = [
     "compare",
     "diagnose",
     "examine",
+    "problems",
+    "score",
     "solve",
 ]

@@ -10,6 +10,7 @@ from analytic import InputError, Model, Posterior
 from analytic.results.posterior import as_posterior
 from analytic.spec.arrays import as_count, as_number
 from comparisons.distributions import judging
+from comparisons.problems import Problem
 from comparisons.regression.judging import check_sample
 from comparisons.regression.selection import open_draws, select
 from comparisons.run.results import Comparison
@@ -41,9 +42,9 @@ def check(
         A DataTree, a dict of arrays of shape (chain, draw, …), a DataFrame, or the path or paths
         of NetCDF, Zarr, NumPy, CmdStan or CSV files.
     exact
-        An `analytic.Model` or its fit; a `pm.Model`, a `bambi.Model` or the result of `solve`; or a
-        SciPy distribution for each variable by its name. There a tuple of names, such as
-        ("mu", "s2"), takes a distribution of that many numbers.
+        An `analytic.Model` or its fit; a `pm.Model`, a `bambi.Model` or the result of `solve`; one
+        of the `problems`; or a SciPy distribution for each variable by its name. There a tuple of
+        names, such as ("mu", "s2"), takes a distribution of that many numbers.
     at, at_row_sd
         The rows that `curve` and `prediction` were drawn at, unless the draws record them.
     var, only
@@ -57,6 +58,9 @@ def check(
     if isinstance(exact, Mapping):
         require_no_regression_options(at, at_row_sd, var, only)
         return judging.judged(draws, exact, tolerance, independent, seed).comparison
+    if isinstance(exact, Problem):
+        require_no_regression_options(at, at_row_sd, var, only)
+        return exact.check(draws, tolerance=tolerance, independent=independent)
     if is_own_model(exact):
         options = var, only, tolerance, independent, seed
         return of_own_model(draws, exact, at, at_row_sd, *options)[0].comparison

@@ -100,7 +100,7 @@ class _Evidence:
         count, size = points.shape
         # A complex step gives the components' slopes, and a real step their change.
         near = _inside(points)[:, None, None] + self._steps
-        values = self._held | self.values(near.transpose(3, 0, 1, 2))
+        values: dict[str, Any] = self._held | self.values(near.transpose(3, 0, 1, 2))
         slopes = self._components.at(values, (count, size + 1, size)).imag / _TINY
         given = self._solver.given(
             {n: v.real[:, 0, 0] if np.ndim(v) else np.full(count, v) for n, v in values.items()}

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from analytic.solvers.dense import Tied
-from analytic.solvers.frame import KNOWN, Frame
+from analytic.solvers.frame import Frame
 from analytic.spec.arrays import Array
 from analytic.spec.blocks import NOISE
 
@@ -23,12 +23,14 @@ class Components:
         self._frame = frame
         informed = {name: part for name, part in frame.informed.items() if part.stop > part.start}
         # Each ratio is a product of hyperparameters; a covariance pairs its columns both ways.
-        self._factors = [() if name is KNOWN else (name, name) for name in informed]
+        self._factors: list[tuple[str, ...]] = [
+            () if name is None else (name, name) for name in informed
+        ]
         self._pairings = [(k, part, part) for k, part in enumerate(informed.values())]
         for term, parts in frame.correlated:
             for name, (i, j) in term.pairs.items():
                 k = len(self._factors)
-                self._factors.append((name, term.scales[i], term.scales[j]))  # type: ignore[arg-type]
+                self._factors.append((name, term.scales[i], term.scales[j]))
                 self._pairings += [(k, parts[i], parts[j]), (k, parts[j], parts[i])]
 
     def at(self, values: Mapping[str, Any], shape: tuple[int, ...]) -> np.ndarray:

@@ -108,7 +108,13 @@ class _Search:
         sparsity = (self.gram.diagonal() - np.vecdot(half.T, half.T)) / noise
         promise = quality**2 / np.maximum(sparsity, 1e-300)
         return _State(
-            variances, noise, -height / 2, half, quality, promise, self.fixed_noise or following
+            variances,
+            noise,
+            float(-height / 2),
+            half,
+            quality,
+            promise,
+            self.fixed_noise or following,
         )
 
     def swept(self, state: _State) -> Array:

@@ -141,7 +141,7 @@ def check(
 @options.model
 @click.option("--simulations", default=200, show_default=True, help="A pass needs at least 100.")
 @options.sampling(draws=500, form="whitened")
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@options.scheduler
 @options.reading
 @options.output
 def calibrate(
@@ -166,6 +166,34 @@ def calibrate(
         return output.deliver(
             lambda: regression.calibrate(executor=executor, journal=output.folder, **given)
         )
+
+
+@blrcheck.command()
+@click.option(
+    "--sampler", "samplers", multiple=True, required=True, metavar="NAME | FILE.py:FUNCTION",
+    help="nutpie, pymc, numpyro, blackjax, emcee, advi, pathfinder, or your own. Repeatable.",
+)  # fmt: skip
+@click.option("--problem", multiple=True, metavar="NAME", help="Repeatable. [default: all]")
+@click.option("--seeds", default=3, show_default=True, help="Runs in each cell.")
+@options.seed
+@click.option("--draws", default=2_000, show_default=True, help="In each chain of a named sampler.")
+@options.tolerance(0.2)
+@click.option("--time-limit", default=300.0, show_default=True, help="Seconds for one run.")
+@options.scheduler
+@click.option("--out", type=PATH, metavar="DIR", help="Write a page and the JSON to this folder.")
+@options.as_json
+def score(samplers: tuple[str, ...], problem: tuple[str, ...], **given: Any) -> int:
+    """Run samplers on problems with exact answers, and measure their true errors.
+
+    Your function takes (problem, seed), and returns draws of shape (chain, draw, problem.dim). The
+    problem has log_density(x), gradient(x), start(seed) and pymc().
+
+    \b
+    blrcheck score --sampler nutpie --sampler mine.py:sample --problem funnel --out out/score
+    """
+    from blrcheck.cli import scoring
+
+    return scoring.score(samplers, problems=problem or None, **given)
 
 
 @blrcheck.command(epilog=MODEL_HELP)

@@ -74,6 +74,7 @@ output = _together(
     click.option("--out", type=PATH, metavar="DIR", help="The run folder. [default: under out/]"),
     as_json,
 )
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 seed = click.option("--seed", type=click.IntRange(min=0), metavar="N", default=0, show_default=True)
 
 

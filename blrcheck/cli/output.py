@@ -16,6 +16,7 @@ from analytic.spec.model import Model
 from blrcheck.report.writing import redraw_report, write_report
 from blrcheck.storage import results, run_folder
 from comparisons.run.results import Run
+from comparisons.run.values import Provenance
 from comparisons.verdicts import EXIT_CODES
 
 
@@ -49,13 +50,15 @@ class Output:
         run_folder.require_writable(self.folder, draws, numbers)
         with contextlib.redirect_stdout(sys.stderr):  # PyMC's progress goes to standard output
             run = work()
-            command = shlex.join(["blrcheck", *click.get_current_context().obj])
-            run = dataclasses.replace(
-                run, provenance=dataclasses.replace(run.provenance, command=command)
-            )
+            run = dataclasses.replace(run, provenance=with_command(run.provenance))
             page = write_report(run, self.folder)
         _show(run, page, self.as_json)
         return EXIT_CODES[run.verdict] if run.verdict else 0
+
+
+def with_command(provenance: Provenance) -> Provenance:
+    command = shlex.join(["blrcheck", *click.get_current_context().obj])
+    return dataclasses.replace(provenance, command=command)
 
 
 def redraw(folder: Path, out: Path | None, as_json: bool) -> None:

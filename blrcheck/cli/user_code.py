@@ -4,6 +4,7 @@ import contextlib
 import importlib.util
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any
@@ -13,17 +14,47 @@ from analytic.spec.errors import listed, suggest
 from comparisons.formulas.calling import raised_at
 
 
+@dataclass(frozen=True)
+class Function:
+    """One of a file's. It carries the source along, and runs that in any process that gets it."""
+
+    path: Path
+    source: bytes
+    name: str
+
+    @classmethod
+    def found(cls, path: Path, name: str) -> "Function":
+        if not callable(value := _value(names_in(path), path, name)):
+            raise InputError(f"{path}:{name} is a {type(value).__name__}, and not a function.")
+        return cls(path.resolve(), path.read_bytes(), name)
+
+    def __call__(self, *arguments: object) -> Any:
+        return _defined(self.path, self.source, self.name)(*arguments)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It is unpickled as the function itself, so the file's imports are not timed."""
+        return _defined, (self.path, self.source, self.name)
+
+
+def _defined(path: Path, source: bytes, name: str) -> Any:
+    return _run(path, source)[name]
+
+
 def names_in(path: Path) -> dict[str, Any]:
     """As `import` would: its neighbours can be imported, and its `__main__` block does not run."""
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
+    return _run(path, path.read_bytes())
+
+
+def _run(path: Path, source: bytes) -> dict[str, Any]:
     loader = SourceFileLoader("blrcheck_user_code", str(path))
     spec = importlib.util.spec_from_loader(loader.name, loader)
     assert spec is not None
     sys.modules[loader.name] = module = importlib.util.module_from_spec(spec)
     sys.path.insert(0, str(path.resolve().parent))
     with _running(path):
-        exec(loader.source_to_code(path.read_bytes(), str(path)), vars(module))
+        exec(loader.source_to_code(source, str(path)), vars(module))
     return vars(module)
 
 
@@ -44,10 +75,7 @@ def model_in(text: str) -> Any:
                 f"--model {path}:{next(iter(found.values()), 'build')}."
             )
         [name] = found.values()
-    if name not in names:
-        own = (key for key in names if not key.startswith("__"))
-        raise InputError(f"{path} does not define {name!r}. {suggest(name, own)}")
-    model = names[name]
+    model = _value(names, path, name)
     if callable(model) and not is_own_model(model):
         with _running(f"{path}:{name}"):
             model = model()
@@ -56,6 +84,13 @@ def model_in(text: str) -> Any:
             f"{path}:{name} gives a {type(model).__name__}, not a PyMC or Bambi model."
         )
     return model
+
+
+def _value(names: dict[str, Any], path: Path, name: str) -> Any:
+    if name not in names:
+        own = (key for key in names if not key.startswith("__"))
+        raise InputError(f"{path} does not define {name!r}. {suggest(name, own)}")
+    return names[name]
 
 
 def file_and_name(text: str) -> tuple[Path, str | None]:

@@ -40,7 +40,7 @@ class Grouping:
         """Each row's level, or −1 for a new one."""
         places = {level: place for place, level in enumerate(self.levels)}
         present, codes = levels_of(self.term, labels)
-        return np.array([places.get(level, -1) for level in present])[codes]
+        return np.take([places.get(level, -1) for level in present], codes)
 
     def fill(self, block: Array, effects: Array, codes: np.ndarray) -> None:
         """Write the effects (N × k) into a block of zeros (N × k levels)."""

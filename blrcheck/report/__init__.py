@@ -1,7 +1,8 @@
 """The report. It draws a `Run`, and needs nothing else. Start with `page`.
 
 page                  fills page.html
-writing               stores it
+score_page            fills score.html, for a score of samplers
+writing               stores either
 catalogue             lists the figures, which are drawn in the *_figures modules
 tables                the tables
 lookup                finds a figure's values in a run

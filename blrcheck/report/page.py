@@ -1,18 +1,17 @@
 """Fill the page's template from a run."""
 
-import base64
 import warnings
 from dataclasses import dataclass
 
 import jinja2
 
 from blrcheck.report import catalogue, tables
-from blrcheck.report.style import Broken, Lacking, NotApplicable, Unasked, styled, to_svg
+from blrcheck.report.style import Broken, Lacking, NotApplicable, Unasked, as_source, styled
 from comparisons import text
 from comparisons.run import opening, predictions, summary
 from comparisons.run.results import Run
 
-_TEMPLATES = jinja2.Environment(
+TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("blrcheck.report", "."),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
@@ -70,7 +69,7 @@ def render(run: Run) -> str:
             left_out += [picture for picture in missing if picture.is_missed]
         elif missing and missing[0].is_missed:
             left_out.append(Picture(title, missing[0].sentence))
-    return _TEMPLATES.get_template("page.html").render(
+    return TEMPLATES.get_template("page.html").render(
         run=run,
         first=first,
         pictures=pictures,
@@ -90,7 +89,7 @@ def _picture(run: Run, name: str) -> Picture:
     try:
         drawing = catalogue.draw(run, name)
         with styled():
-            svg = base64.b64encode(to_svg(drawing.figure)).decode()
+            source = as_source(drawing.figure)
     except NotApplicable as reason:
         return Picture(
             title,
@@ -103,4 +102,4 @@ def _picture(run: Run, name: str) -> Picture:
         sentence = f"This figure could not be drawn ({type(error).__name__}: {error})."
         warnings.warn(f"{name}: {sentence}", RuntimeWarning, stacklevel=1)  # tests raise it
         return Picture(title, sentence)
-    return Picture(title, drawing.sentence, f"data:image/svg+xml;base64,{svg}")
+    return Picture(title, drawing.sentence, source)

@@ -1,5 +1,6 @@
 """One look for every figure, and labels that stay text."""
 
+import base64
 import contextlib
 import io
 import math
@@ -105,7 +106,8 @@ def legend(figure: Figure, columns: int = 4) -> None:
     )
 
 
-def to_svg(figure: Figure) -> bytes:
+def as_source(figure: Figure) -> str:
+    """An SVG, as the source of an image in a page."""
     for axes in figure.axes:
         dense: list[Any] = [line for line in axes.lines if np.size(line.get_xdata()) > 400]
         dense += [dots for dots in axes.collections if np.shape(dots.get_offsets())[0] > 400]
@@ -115,4 +117,4 @@ def to_svg(figure: Figure) -> bytes:
     figure.savefig(
         buffer, format="svg", dpi=130, metadata=dict.fromkeys(["Date", "Creator", "Type", "Format"])
     )
-    return buffer.getvalue()
+    return f"data:image/svg+xml;base64,{base64.b64encode(buffer.getvalue()).decode()}"

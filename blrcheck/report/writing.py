@@ -4,16 +4,21 @@ import os
 from pathlib import Path
 
 from analytic import InputError
+from blrcheck.report import score_page
 from blrcheck.report.page import render
 from blrcheck.storage import run_folder
 from comparisons.run.results import Run
+from comparisons.scoring.results import Score
 
 
-def write_report(run: Run, folder: str | os.PathLike[str]) -> Path:
-    """Write the run folder, and return the path of its report.html.
+def write_report(run: Run | Score, folder: str | os.PathLike[str]) -> Path:
+    """Write the folder of a run or a score, and return the path of its report.html.
 
     An earlier run there is replaced only once the new one is complete. Other files are left alone.
     """
+    if isinstance(run, Score):
+        run_folder.write_score(run, score_page.render(run), run_folder.as_folder(folder))
+        return Path(folder, run_folder.REPORT)
     if not isinstance(run, Run):
         raise InputError(
             f"A report needs a Run, not a {type(run).__name__}. "

@@ -10,7 +10,7 @@ import numpy as np
 from analytic import Posterior, Prediction
 
 if TYPE_CHECKING:
-    from comparisons import Comparison, Run, Validation
+    from comparisons import Comparison, Run, Score, Validation
 
 FORMAT = 1
 
@@ -67,6 +67,24 @@ def of_validation(result: "Validation") -> dict[str, Any]:
         "outcomes": result.outcomes,
         "sampled": result.sampled and _of_comparison(result.sampled),
     }
+
+
+def of_score(score: "Score") -> dict[str, Any]:
+    cells = [
+        {"problem": cell.problem, "sampler": cell.sampler, **cell.figures}
+        | {
+            "opening": cell.opening,
+            "trials": cell.trials,
+            "histograms": list(map(_bins, cell.margins)),
+        }
+        for cell in score.cells
+    ]
+    said = {"kind": "score", "verdict": score.verdict, "opening": score.opening}
+    return said | vars(score) | {"cells": cells}
+
+
+def _bins(margin: object) -> dict[str, Any]:
+    return {name: getattr(margin, name) for name in ("name", "edges", "exact", "sampled")}
 
 
 def of_run(run: "Run") -> dict[str, Any]:

@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import pydantic
 
@@ -20,6 +20,7 @@ from blrcheck.storage import committing, results
 from comparisons.draws.files import read_netcdf
 from comparisons.judge.results import Paired
 from comparisons.run.results import Comparison, Run
+from comparisons.scoring.results import Score
 
 REPORT, RESULT, RECORD = "report.html", "result.json", "run.json"
 _LEAST_BYTES = 500_000  # of a page with its two JSON files
@@ -81,6 +82,19 @@ def write(run: Run, page: str, folder: Path) -> None:
     files[RECORD] = record.model_dump_json().encode()
     files[RESULT] = (results.dumps(results.of_run(run)) + "\n").encode()
     files[REPORT] = page.encode()
+    _replace(folder, files)
+
+
+def write_score(score: Score, page: str, folder: Path) -> None:
+    """Likewise. Its record only says whose files these are: all its values are in the result."""
+    record = {"draws": {}, "run": {"kind": "score", "provenance": score.provenance}}
+    texts = {RECORD: results.dumps(record), RESULT: results.dumps(results.of_score(score))}
+    _replace(
+        folder, {name: f"{text}\n".encode() for name, text in (texts | {REPORT: page}).items()}
+    )
+
+
+def _replace(folder: Path, files: dict[str, bytes]) -> None:
     with _explained(folder), committing.exclusively(folder.resolve()):
         obsolete = _require_ours(folder, files) - files.keys()
         for name, content in files.items():
@@ -157,7 +171,7 @@ def read_run(folder: str | os.PathLike[str]) -> Run:
     name = RESULT
     try:
         for name in (RESULT, RECORD):
-            _require_known_format(folder, json.loads(path(name).read_bytes())["format"])
+            _require_a_run(folder, json.loads(path(name).read_bytes()))
         record = _Record.model_validate_json(path(RECORD).read_bytes())
         draws = {}
         for key, digest in record.draws.items():
@@ -192,12 +206,14 @@ def _with_predictions(test: Comparison, run: Run) -> Comparison:
     return dataclasses.replace(test, predictions=Paired(*values, adds_noise=not raw))
 
 
-def _require_known_format(folder: Path, number: int) -> None:
-    if number > results.FORMAT:
+def _require_a_run(folder: Path, stored: dict[str, Any]) -> None:
+    if (number := stored["format"]) > results.FORMAT:
         raise InputError(
             f"{folder} has format {number}, from a newer blrcheck; this one reads up to format "
             f"{results.FORMAT}. Upgrade blrcheck."
         )
+    if stored.get("kind") == "score":
+        raise InputError(f"{folder} holds a score, and no run. Its values are all in {RESULT}.")
 
 
 def _digest(path: Path) -> str:

@@ -16,6 +16,11 @@ from analytic.spec.errors import InputError
 _MOST_WORKERS = 8  # each compiles its own copy of the model
 
 
+def require_executor(executor: object) -> None:
+    if executor is not None and not hasattr(executor, "submit"):
+        raise InputError(f"The executor must be a concurrent.futures one, not {executor!r}.")
+
+
 def completed[Item, Result](
     task: Callable[[Item], Result], items: Sequence[Item], executor: Executor | None, label: str
 ) -> Generator[Result]:

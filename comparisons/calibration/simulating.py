@@ -56,8 +56,7 @@ def calibrate(
         can tell whether it, or something that it calls, has changed.
     """
     model = as_model(model, "calibrate")
-    if executor is not None and not hasattr(executor, "submit"):
-        raise InputError(f"The executor must be a concurrent.futures one, not {executor!r}.")
+    parallel.require_executor(executor)
     model.require_stated_scales("calibrate")
     if not model.is_proper:
         improper = [model.names[j] for j in model.columns_with(Flat)]

@@ -206,6 +206,6 @@ def _divergence_note(parameters: Mapping[str, Array], diverging: np.ndarray) -> 
         )
     return (
         f"The sampler diverged on {count:,} of {diverging.size:,} draws, so it may have missed "
-        f"part of the posterior.{place} Use a non-centred form, or raise target_accept "
-        "(adapt_delta in Stan), and sample again."
+        f"part of the posterior.{place} Raise target_accept (adapt_delta in Stan) or, if the model "
+        "is centred, use a non-centred form, and sample again."
     )

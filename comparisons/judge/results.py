@@ -168,6 +168,7 @@ class Judgement:
     names: dict[str, str] = field(default_factory=dict)  # the user's for ours, where they differ
     assumed: tuple[str, ...] = ()  # the model as it was stated to us, a line for each prior
     predictions: Paired | None = None
+    advice: str = ""  # after a failure, in place of the usual hints about the model
 
     @property
     def exit_code(self) -> int:

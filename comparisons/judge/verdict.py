@@ -69,11 +69,9 @@ def judge(name: str, case: Case, tolerance: float, false_alarm: float = FALSE_AL
             measured += (measure(s, case.independent, own) for s in series.of_quantity(quantity))
             error = max(error, own)
             if (value := quantity.outlier()) is not None:
-                sentence = (
-                    f"{theirs} has a draw, {value:.4g}, far outside its exact distribution. "
-                    "Was an initial value or some warm-up kept?"
-                )
-                outliers[sentence] = quantity.is_bulk_in_place
+                sentence = f"{theirs} has a draw, {value:.4g}, far outside its exact distribution."
+                sentence += " Was an initial value or some warm-up kept?" * (not case.independent)
+                outliers[sentence] = quantity.is_bulk_in_place and not case.independent
             with np.errstate(over="ignore", invalid="ignore"):
                 moments.append(raw_moments(quantity, case.independent))
     if not parameters and not derived:

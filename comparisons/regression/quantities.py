@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from analytic import Posterior, em
 from analytic.spec.arrays import Array
@@ -87,7 +86,7 @@ def joint(sample: Sample, exact: Posterior) -> Iterator[Series]:
         for name, draws in sample.hyperparameters.items()
     }
     for pair in itertools.combinations(scores, 2):
-        yield _between_scales(exact, pair, math.prod(scores[name] for name in pair))
+        yield between_scales(exact, pair, scores[pair[0]] * scores[pair[1]], " × ".join(pair))
     white = whitened(sample, exact)
     if white is not None:
         labels = [element_name("weights", [name]) for name in exact.model.names]
@@ -96,18 +95,16 @@ def joint(sample: Sample, exact: Posterior) -> Iterator[Series]:
             yield from _e_step(sample, exact)
 
 
-def _between_scales(exact: Posterior, pair: tuple[str, str], drawn: ArrayLike) -> Series:
+def between_scales(exact: Posterior, pair: tuple[str, str], drawn: Array, label: str) -> Series:
     """`drawn` is the product of the two scales' scores."""
     mass, product = exact.nodes.mass, np.ones(len(exact.nodes.mass))
     for name in pair:
         distinct, places = np.unique(exact.nodes.sds[name.removesuffix("_sd")], return_inverse=True)
         product *= normal_score(exact.scale_marginal(name).cdf(distinct))[places]
     mean = mass @ product
-    values = (np.asarray(drawn) - mean) / math.sqrt(mass @ (product - mean) ** 2)
+    values = (drawn - mean) / math.sqrt(mass @ (product - mean) ** 2)
     error = exact.nodes.error_of(product[:, None]).item() / 2 if exact.error > 1e-6 else 0.0
-    return Series(
-        " × ".join(pair), "correlation", "normal scores", values, unit=0.5, reference_error=error
-    )
+    return Series(label, "correlation", "normal scores", values, unit=0.5, reference_error=error)
 
 
 def _e_step(sample: Sample, exact: Posterior) -> Iterator[Series]:

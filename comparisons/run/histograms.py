@@ -28,10 +28,10 @@ def of_worst(
     if not chosen:
         raise InputError("No quantity has enough usable draws.")
     mcse = {check.quantity: check.mcse for check in result.checks if check.statistic == "mean"}
-    return tuple(_margin(q, mcse.get(q.name, np.nan)) for q in quantities if q.name in chosen)
+    return tuple(margin(q, mcse.get(q.name, np.nan)) for q in quantities if q.name in chosen)
 
 
-def _margin(quantity: Quantity, mcse: float) -> Margin:
+def margin(quantity: Quantity, mcse: float) -> Margin:
     draws = quantity.draws
     levels = scipy.special.ndtr(np.array([-1, 1]) * (3.2 if quantity.exact.is_gaussian else 2.5))
     ends = np.append(quantity.exact.ppf(levels), np.quantile(draws, levels))

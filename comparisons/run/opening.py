@@ -12,6 +12,7 @@ from comparisons.run.values import Inputs, RunValues
 from comparisons.text import joined, percent, rounded_up
 
 MOST_FINDINGS = 3
+MORE = "More differs, as the table shows."
 _NARROW = 1.2  # a check this near its bound may be the rare false alarm
 _OUTCOMES = {"pass": "passed", "fail": "failed", "inconclusive": "is inconclusive"}
 _VOUCHES = (
@@ -99,7 +100,7 @@ def _of_failure(test: Judgement, inputs: Inputs | None) -> Iterator[str]:
         yield test.cause or test.reasons[0]
     yield from (finding.sentence() for finding in findings[:MOST_FINDINGS])
     if findings[MOST_FINDINGS:]:
-        yield "More differs, as the table shows."
+        yield MORE
     if test.predictions and not test.cause:
         yield predictions.mismatch(test, inputs)
     if right:
@@ -122,6 +123,8 @@ def _next_steps(test: Judgement, findings: tuple[Finding, ...]) -> Iterator[str]
         yield f"Likely mistake: {'; or '.join(mistake.description for mistake in likely)}."
     elif test.health.divergence_note:
         yield test.health.divergence_note
+    elif test.advice:
+        yield test.advice
     elif test.cause:
         yield "Find where those values come from."
     elif findings and findings[0].derived:

@@ -2,7 +2,7 @@
 
 import hashlib
 import platform
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any, Literal, Self
@@ -70,8 +70,8 @@ class Provenance:
     command: str | None = None
 
     @classmethod
-    def now(cls, seed: int | None, sampler: str | None) -> Self:
-        versions = {name: version(name) for name in _PACKAGES}
+    def now(cls, seed: int | None, sampler: str | None, packages: Iterable[str] = ()) -> Self:
+        versions = {name: version(name) for name in (*_PACKAGES, *packages)}
         return cls(seed, sampler, {"python": platform.python_version(), **versions})
 
 

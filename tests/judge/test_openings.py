@@ -126,7 +126,7 @@ def test_divergences_come_before_the_slowness_that_they_cause():
     cause = opening(checked(weights, diverging=diverging), "inconclusive")[0]
     assert cause.startswith("The sampler diverged on 40 of 4,000 draws")
     assert "gradient is large" in cause
-    assert "raise target_accept" in cause
+    assert "Raise target_accept" in cause
 
 
 def test_chains_that_sit_apart_are_not_told_to_draw_more():

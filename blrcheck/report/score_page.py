@@ -1,0 +1,60 @@
+"""The page of a score: problems by samplers, and each cell's draws over the exact density."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from blrcheck.report import style
+from blrcheck.report.page import TEMPLATES
+from comparisons import problems, text
+from comparisons.scoring import results
+from comparisons.scoring.results import Score
+from comparisons.scoring.values import Cell, count
+
+
+def render(score: Score) -> str:
+    return TEMPLATES.get_template("score.html").render(
+        score=score, problem=problems.get, picture=_picture, runs=_runs, costs=_costs,
+        size=results.size, key=results.KEY,
+    )  # fmt: skip
+
+
+def _picture(cell: Cell) -> str:
+    with style.styled():
+        # A page has a hundred of these, and a fixed layout is several times faster.
+        figure = Figure(figsize=(style.WIDTH, 2.3))
+        figure.set_layout_engine("none")
+        layout = {"left": 0.03, "right": 0.97, "bottom": 0.21, "top": 0.87, "wspace": 0.1}
+        panels = figure.subplots(1, len(cell.margins), squeeze=False, gridspec_kw=layout)[0]
+        for axes, margin in zip(panels, cell.margins, strict=True):
+            edges = np.array(margin.edges)
+            axes.stairs(margin.sampled, edges, fill=True, color=style.SKY, label="draws")
+            axes.plot((edges[1:] + edges[:-1]) / 2, margin.exact, color=style.BLACK, label="exact")
+            axes.set(xlabel=style.label(margin.name, 44), yticks=[])
+            axes.spines["left"].set_visible(False)
+            axes.locator_params(nbins=5)
+        figure.legend(*panels[0].get_legend_handles_labels(), loc="upper center", ncols=2)
+        return style.as_source(figure)
+
+
+def _runs(cell: Cell) -> text.Table:
+    header = ["seed", "verdict", "resolution", "R-hat", "divergences", "worst error", "in"]
+    rows = [
+        [
+            str(one.seed), one.verdict, results.size(one.resolution or np.nan),
+            f"{one.rhat:.3f}".replace("nan", ""),
+            "" if one.divergences is None else f"{one.divergences:,}",
+            results.size(one.error), one.worst,
+        ]
+        for one in cell.trials
+    ]  # fmt: skip
+    return text.Table("Each run", header, rows)
+
+
+def _costs(cell: Cell) -> str:
+    work = [
+        f"{count(amount)} {what}"
+        for amount, what in ((cell.gradients, "gradients"), (cell.densities, "densities"))
+        if amount > 0
+    ]
+    compiling = f", after {cell.compile_seconds:.1f} s to compile" if cell.compile_seconds else ""
+    return f"A run took {text.joined([*work, f'{cell.seconds:.2g} s'])}{compiling}."

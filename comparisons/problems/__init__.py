@@ -1,0 +1,13 @@
+"""Problems with exact answers, for testing any sampler. Using one needs neither PyMC nor data.
+
+catalogue                    the problems, by name
+problem                      what a user holds
+target                       what a problem is made from, as in the next two
+shapes, regressions          the densities
+answer, judging              an exact answer, and draws against it
+"""
+
+from comparisons.problems.catalogue import NAMES, get
+from comparisons.problems.problem import Problem
+
+__all__ = ["NAMES", "Problem", "get"]

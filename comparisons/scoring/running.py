@@ -1,0 +1,118 @@
+"""What runs in a cell's own process: one sampler on one problem, for each seed in turn."""
+
+import dataclasses
+import faulthandler
+import os
+import pickle
+import statistics
+import sys
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from comparisons import problems
+from comparisons.formulas.calling import raised_at
+from comparisons.problems import Problem
+from comparisons.scoring import samplers
+from comparisons.scoring.samplers import Drawn
+
+REQUEST, OUTCOME, WATCH = "request", "outcome", "watch"  # files in the cell's folder
+
+
+@dataclass(frozen=True)
+class Request:
+    label: str
+    sampler: str | bytes  # a name, or the user's function, pickled
+    problem: str
+    seeds: tuple[int, ...]
+    draws: int
+    time_limit: float  # of each run, in seconds
+    import_path: tuple[str, ...]  # the caller's, where the function's module may be
+
+
+@dataclass(frozen=True)
+class Outcome:
+    runs: tuple[Drawn, ...] = ()
+    compile_seconds: float | None = None
+    fault: str | None = None  # the predicate of a sentence about the sampler
+
+
+def main(folder: Path) -> None:
+    request: Request = pickle.loads((folder / REQUEST).read_bytes())
+    sys.path[:0] = request.import_path
+    with (folder / WATCH).open("w") as watch:
+
+        def watched[Result](work: Callable[[], Result]) -> tuple[Result, float]:
+            # The watchdog is a thread in C, so it also ends a hang in compiled code.
+            faulthandler.dump_traceback_later(request.time_limit, exit=True, file=watch)
+            start = time.perf_counter()
+            try:
+                return work(), time.perf_counter() - start
+            finally:
+                faulthandler.cancel_dump_traceback_later()
+
+        try:
+            outcome = cloudpickle.dumps(_outcome(request, watched))
+        except BaseException as error:  # noqa: BLE001  even sys.exit(0) is no result
+            outcome = cloudpickle.dumps(Outcome(fault=f"raised {raised_at(_theirs(error))}"))
+    (folder / OUTCOME).write_bytes(outcome)
+
+
+def _outcome(
+    request: Request, watched: Callable[[Callable[[], Any]], tuple[Any, float]]
+) -> Outcome:
+    problem = problems.get(request.problem)
+    if isinstance(request.sampler, str):
+        compiling = partial(samplers.compiled, request.sampler, problem, request.draws)
+        sample, before = watched(compiling)
+    else:
+        sample, before = partial(_of_user, pickle.loads(request.sampler), problem), 0.0
+    runs, elapsed = [], []
+    for seed in request.seeds:
+        problem.calls.clear()
+        drawn, seconds = watched(partial(sample, seed))
+        runs.append(_with_counts(drawn, problem.calls))
+        elapsed.append(seconds)
+    if runs[0].seconds is not None:
+        return Outcome(tuple(runs), before + elapsed[0] - runs[0].seconds)
+    # A user's function compiles, if at all, in its first run. The others show what is sampling.
+    later = statistics.median(elapsed[1:] or elapsed)
+    compiling_took = max(elapsed[0] - later, 0.0) if elapsed[1:] else None
+    elapsed[0] = min(elapsed[0], later)
+    timed = (dataclasses.replace(r, seconds=s) for r, s in zip(runs, elapsed, strict=True))
+    return Outcome(tuple(timed), compiling_took)
+
+
+def _of_user(function: Callable[[Problem, int], Any], problem: Problem, seed: int) -> Drawn:
+    draws = function(problem, seed)
+    groups = [name for name in getattr(draws, "children", ()) if name.endswith("sample_stats")]
+    # Without its warm-up, a tree's count would flatter the sampler.
+    if len(groups) == 2 and all("n_steps" in draws[name] for name in groups):
+        return Drawn(draws, gradients=int(sum(draws[name]["n_steps"].sum() for name in groups)))
+    return Drawn(draws)
+
+
+def _with_counts(drawn: Drawn, calls: Mapping[str, int]) -> Drawn:
+    gradients = drawn.gradients or calls["gradients"] or None
+    densities = None if gradients else calls["densities"] or None
+    return dataclasses.replace(drawn, gradients=gradients, densities=densities)
+
+
+def _theirs(error: BaseException) -> BaseException:
+    """With its traceback cut to the last frame of this file, from which the sampler was called."""
+    trace = error.__traceback__
+    while trace and trace.tb_next and trace.tb_next.tb_frame.f_code.co_filename == __file__:
+        trace = trace.tb_next
+    return error.with_traceback(trace)
+
+
+if __name__ == "__main__":
+    from comparisons.scoring import running  # so that its classes are pickled by their real names
+
+    running.main(Path(sys.argv[1]))
+    os._exit(0)  # without waiting for threads that the sampler left behind
