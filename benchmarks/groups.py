@@ -10,6 +10,7 @@ import blrcheck
 import comparisons
 import pymc_models
 from analytic import Model, Posterior, fit
+from benchmarks.trials import outcome
 
 SLOPES = "Reaction ~ Days + (Days | Subject)"
 # Each formula, with the name of its data set in lme4.
@@ -38,9 +39,9 @@ def _exact(formula: str) -> Posterior:
 
 def correct_run(formula: str, seed: int) -> dict[str, float]:
     exact = _exact(formula)
-    result = comparisons.check(pymc_models.sample(exact.model, seed=seed, draws=1_000), exact)
-    verdicts = {verdict: result.verdict == verdict for verdict in ("pass", "fail")}
-    return verdicts | {"differs": bool(result.differing)}
+    return outcome(
+        comparisons.check(pymc_models.sample(exact.model, seed=seed, draws=1_000), exact)
+    )
 
 
 def estimate_many_levels() -> None:

@@ -121,6 +121,16 @@ def own_model_errors(executor: Executor) -> Rows:
         yield [name, f"{(runs.true <= 3 * runs.stated).sum()} of {len(runs)}", *sizes]
 
 
+def exact_draws_on_problems(executor: Executor) -> Rows:
+    return _verdicts(trials.exact_run, comparisons.problems.NAMES, executor)
+
+
+def hmc_on_problems(executor: Executor) -> Rows:
+    for name in comparisons.problems.NAMES:
+        right, wrong = (repeat(partial(trials.hmc_run, name, p), 3, executor) for p in (1.0, 0.7))
+        yield [name, *(str(runs[v].sum()) for runs in (right, wrong) for v in ("pass", "fail"))]
+
+
 def calibration(_: Executor) -> Rows:
     """On a pool of its own, so that the time includes starting the workers and compiling."""
     model = Model(*sine.problem()[:2], **trials.DEFAULTS)
@@ -160,9 +170,13 @@ TABLES = {
         "true error (median)",
         "largest",
     ],
+    exact_draws_on_problems: ["problem", "`fail`", "any check differs", "`pass`"],
+    hmc_on_problems: ["problem", "`pass`", "`fail`", "to the power 0.7: `pass`", "`fail`"],
     calibration: ["sampler", "verdict", "band half-width", "unhealthy fits", "time"],
 }
 PAGES = {
+    exact_draws_on_problems: "samplers.md",
+    hmc_on_problems: "samplers.md",
     grouped_runs: "groups.md",
     own_model_runs: "own-models.md",
     own_model_errors: "own-models.md",

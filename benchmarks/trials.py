@@ -14,6 +14,8 @@ import comparisons
 import pymc_models
 from analytic import DefaultPrior, Gamma, Model, Posterior, fit
 from analytic.spec.arrays import Array
+from benchmarks import plain_hmc
+from benchmarks.exact_draws import exact_draws
 from comparisons import sine
 from comparisons.budget import SAMPLED_TOLERANCE, Budget
 from comparisons.draws.reader import Draws
@@ -150,3 +152,18 @@ def faulty_run(fault: str, seed: int) -> dict[str, float]:
         "others": bool(named - {fault}),
         "severity": max(check.severity for check in result.checks if check.resolution),
     }
+
+
+def exact_run(name: str, seed: int) -> dict[str, float]:
+    found = comparisons.problems.get(name)
+    return outcome(found.check(exact_draws(found, seed)))
+
+
+def hmc_run(name: str, power: float, seed: int) -> dict[str, float]:
+    found = comparisons.problems.get(name)
+    return outcome(found.check(plain_hmc.sample(found, seed, power=power)))
+
+
+def outcome(result: comparisons.Comparison) -> dict[str, float]:
+    verdicts = {verdict: result.verdict == verdict for verdict in ("pass", "fail")}
+    return verdicts | {"differs": bool(result.differing)}

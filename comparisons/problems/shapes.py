@@ -197,7 +197,8 @@ class TwoModes(Target):
 
     def declare(self, pm: Any) -> None:
         pairs = zip(self.CENTRES, self.SDS, strict=True)
-        pm.Mixture("x", self.SHARES, [pm.MvNormal.dist(m, sd**2 * np.eye(2)) for m, sd in pairs])
+        modes = [pm.MvNormal.dist(centre, sd**2 * np.eye(2)) for centre, sd in pairs]
+        pm.Mixture("x", self.SHARES, modes)
 
     def answer(self) -> Answer:
         margins = {

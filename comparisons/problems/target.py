@@ -41,6 +41,12 @@ class Target(ABC):
     variables: tuple[Variable, ...]
     reach: Array | float = 2.0  # starting points are uniform within ± this, as Stan's are within 2
 
+    def as_pymcs(self, x: Any) -> list[Any]:
+        """One point, as the values of the PyMC model's `value_vars`."""
+        sizes = [len(one.coordinates) for one in self.variables]
+        places = zip(self.variables, sizes, np.cumsum(sizes), strict=True)
+        return [x[end - size : end].reshape(one.shape) for one, size, end in places]
+
     @abstractmethod
     def log_density(self, x: Array) -> Array: ...
 

@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 
-from analytic.spec.arrays import Array
 from analytic.spec.errors import InputError, suggest
 from comparisons.problems import Problem
 
@@ -41,16 +40,6 @@ def _timed[Result](work: Callable[[], Result]) -> tuple[Result, float]:
     return work(), time.perf_counter() - start
 
 
-def _named(model: Any, x: Array) -> dict[str, Any]:
-    """A point as PyMC takes it."""
-    shapes = {value.name: value.type.shape for value in model.value_vars}
-    ends = np.cumsum([np.prod(shape, dtype=int) for shape in shapes.values()])
-    return {
-        name: x[end - np.prod(shape, dtype=int) : end].reshape(shape)
-        for (name, shape), end in zip(shapes.items(), ends, strict=True)
-    }
-
-
 def _of_tree(tree: Any, seconds: float) -> Drawn:
     steps = sum(tree[group]["n_steps"].sum() for group in ("sample_stats", "warmup_sample_stats"))
     return Drawn(tree.drop_nodes([n for n in tree.children if "warmup" in n]), seconds, int(steps))
@@ -73,12 +62,13 @@ def _pymc(problem: Problem, draws: int) -> Sample:
     import pymc as pm
 
     model = problem.pymc()
-    step = pm.NUTS(model=model)
+    step, names = pm.NUTS(model=model), [value.name for value in model.value_vars]
 
     def sample(seed: int, draws: int = draws, tune: int = TUNE) -> Drawn:
+        starts = map(problem.target.as_pymcs, problem.start(seed, CHAINS))
         tree = pm.sample(
             draws, tune=tune, chains=CHAINS, cores=1, step=step, nuts_sampler="pymc", model=model,
-            initvals=[_named(model, x) for x in problem.start(seed, CHAINS)], random_seed=seed,
+            initvals=[dict(zip(names, start, strict=True)) for start in starts], random_seed=seed,
             discard_tuned_samples=False, compute_convergence_checks=False, quiet=True,
             progressbar=False,
         )  # fmt: skip
@@ -94,11 +84,10 @@ def _by_jax(problem: Problem, chain: Callable[[Any, Any, Any], tuple[Any, Any, A
     from pymc.sampling.jax import get_jaxified_logp
 
     jax.config.update("jax_enable_x64", True)
-    model = problem.pymc()
-    of_variables = get_jaxified_logp(model)
+    of_variables = get_jaxified_logp(problem.pymc())
 
     def log_density(x: Any) -> Any:
-        return of_variables(list(_named(model, x).values()))
+        return of_variables(problem.target.as_pymcs(x))
 
     run = jax.jit(lambda key, start: chain(log_density, key, start))
     compiled = run.lower(jax.random.key(0), problem.start(0)).compile()
