@@ -1,15 +1,24 @@
 # Every target does its own set-up. PYTHON=/path/to/python chooses the interpreter.
 VENV := .venv
+LOWEST := $(VENV)/lowest
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint lessons study bench wheel-test
+.PHONY: demo test test-lowest lint lessons study bench wheel-test
 
 demo: $(VENV)/has-core
 	$(BIN)/blrcheck demo
 
 test: $(VENV)/has-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# With the oldest version that pyproject.toml allows of each dependency, which uv can resolve.
+test-lowest: $(BIN)/python
+	$(INSTALL) uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --compile-bytecode \
+		--editable ".[dev]"
+	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/has-dev
 	$(BIN)/ruff check .

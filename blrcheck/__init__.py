@@ -6,3 +6,4 @@ Start with `cli`. It makes a model from `formulas`, and puts the run and its `re
 import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__.remove("sklearn")  # which is optional

@@ -1,3 +1,4 @@
+from . import sklearn as sklearn
 from .formulas.building import from_formula
 from .formulas.regression import Regression
 from .report.catalogue import FIGURES, figure

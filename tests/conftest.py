@@ -9,6 +9,7 @@ from hypothesis import settings
 from blrcheck import cli as command_line
 
 os.environ["MPLBACKEND"] = "agg"
+os.environ["BLRCHECK_CACHE"] = str(Path(__file__).parent.parent / ".compiled_cache")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

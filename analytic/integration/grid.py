@@ -41,12 +41,27 @@ class _Grid:
         coarse = [[a.coarse if a is one else np.ones(len(a.free)) for a in axes] for one in axes]
         return [*coarse, [axis.inner for axis in axes]]
 
+    @functools.cached_property
+    def mass(self) -> Array:
+        return _exp(self.log_mass)
+
+    @functools.cached_property
+    def margins(self) -> dict[str, tuple[Array, Array]]:
+        """For each axis: its log probabilities, and those of the other axis given it."""
+        found = {}
+        for place, name in enumerate(self.axes):
+            others = tuple(i for i in range(len(self.axes)) if i != place)
+            top = self.log_mass.max(others, keepdims=True)
+            total = (given := _exp(self.log_mass - top)).sum(others, keepdims=True)
+            found[name] = top + np.log(total), given / total
+        return found
+
     def tilted(self, name: str, power: float) -> Array:
         """Each node's share of E[sd^power]."""
-        log_sds = dict(zip(self.axes, np.ix_(*(a.log_sd for a in self.axes.values())), strict=True))
-        log_share = self.log_mass + power * log_sds[name]
-        share = np.exp(log_share - log_share.max())
-        return np.asarray(share / share.sum())
+        log_margin, given = self.margins[name]
+        log_share = log_margin + power * self.axes[name].log_sd.reshape(log_margin.shape)
+        share = _exp(log_share - log_share.max())
+        return np.asarray(given * (share / share.sum()))
 
     def errors(self, share: Array) -> Array:
         """How far each variant's sum of these shares is from 1."""
@@ -63,9 +78,14 @@ class _Grid:
         }
 
 
+def _exp(logs: Array) -> Array:
+    """What is far too small to matter is raised a little: underflow is slow to compute."""
+    return np.exp(np.maximum(logs, -300.0))
+
+
 def log_marginal_evidence(solver: Solver, scales: dict[str, Scale]) -> float:
     Tails(solver.frame, scales).require_proper()
-    return _converge(solver, scales, lambda grid: grid.errors(np.exp(grid.log_mass)))[0].log_total
+    return _converge(solver, scales, lambda grid: grid.errors(grid.mass))[0].log_total
 
 
 def integrate(solver: Solver, scales: dict[str, Scale]) -> Nodes:
@@ -77,13 +97,13 @@ def integrate(solver: Solver, scales: dict[str, Scale]) -> Nodes:
 
     def significant(grid: _Grid) -> np.ndarray:
         shares = [grid.tilted(name, power) for name, power in moments if power == 2]
-        return np.asarray(np.max([np.exp(grid.log_mass), *shares], axis=0) > _NEGLIGIBLE)
+        return np.asarray(np.max([grid.mass, *shares], axis=0) > _NEGLIGIBLE)
 
     finite, barely_finite = ~tails.lacking(2), tails.lacking(2.5) & ~tails.lacking(2)
     remote = np.zeros(solver.frame.columns, dtype=bool)
 
     def errors(grid: _Grid) -> Array:
-        found = [grid.errors(np.exp(grid.log_mass))]
+        found = [grid.errors(grid.mass)]
         # A scale's moment whose tail outruns the grid is withheld (see ScaleMarginal), not fatal.
         found += [e for e in (grid.errors(grid.tilted(*m)) for m in moments) if e[-1] < TOLERANCE]
         if np.max(found) < TOLERANCE:
@@ -96,13 +116,7 @@ def integrate(solver: Solver, scales: dict[str, Scale]) -> Nodes:
     kept = significant(grid)
     mass = np.exp(grid.log_mass[kept])
     coarse = mass * _outer([axis.coarse for axis in grid.axes.values()])[kept]
-    margins = {
-        name: (
-            axis,
-            np.logaddexp.reduce(np.moveaxis(grid.log_mass, i, 0).reshape(len(axis.free), -1), 1),
-        )
-        for i, (name, axis) in enumerate(grid.axes.items())
-    }
+    margins = {name: (axis, grid.margins[name][0].ravel()) for name, axis in grid.axes.items()}
     return Nodes(
         grid.sds(scales, kept), mass / mass.sum(), coarse, grid.log_total, error, margins, remote
     )
@@ -142,7 +156,7 @@ def _converge(
         log_mass = surface(*np.ix_(*(axis.free for axis in axes)))
         top = log_mass.max()
         log_mass = sum(np.ix_(*(axis.log_width for axis in axes)), log_mass - top)
-        log_sum = math.log(np.exp(log_mass).sum())
+        log_sum = math.log(_exp(log_mass).sum())
         grid = _Grid(
             dict(zip(windows, axes, strict=True)), log_mass - log_sum, float(top + log_sum)
         )
@@ -210,8 +224,8 @@ def _weight_errors(
     first, second = np.zeros((2, len(rules), solver.frame.columns))
     for part in solver.batches(sds):
         given = solver.given(sds_at(sds, part))
-        first += rules[:, part] @ (given.mean - origin)
-        second += rules[:, part] @ (given.variance + (given.mean - origin) ** 2)
+        first += rules[:, part] @ (moved := given.mean - origin)
+        second += rules[:, part] @ (given.variance + moved**2)
     variance = second - first**2
     unit = np.where(variance[0] > 0, variance[0], np.inf)
     return np.abs(first[1:] - first[0]) / np.sqrt(unit), np.abs(variance[1:] - variance[0]) / unit

@@ -10,6 +10,7 @@ from analytic.spec.arrays import Array, Indices
 
 # The ordinary SVD errs by rounding × the largest value, so up to here it keeps eleven digits.
 _WELL_CONDITIONED = 1e5
+_MANY = 100  # columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,8 @@ def svd(matrix: Array, norms: Array, rounding: float) -> Svd:
             np.eye((~is_used).sum()),
         )
         return Svd(found.left, found.values, right)
+    if columns >= _MANY and (quick := _by_eigenvectors(matrix, norms)):
+        return quick
     # SciPy's, like the QR before it: NumPy has its own BLAS threads, which would compete.
     left, values, right = scipy.linalg.svd(matrix, check_finite=False)
     # A clean gap, as where a flat intercept takes one dimension from a group, settles the rank.
@@ -61,6 +64,22 @@ def svd(matrix: Array, norms: Array, rounding: float) -> Svd:
     right, values, turn = _jacobi(kept.T)
     left[:, :rank] = left[:, :rank] @ turn
     return Svd(left, values, _polished(right, turn.T @ kept, values))
+
+
+def _by_eigenvectors(matrix: Array, norms: Array) -> Svd | None:
+    """Twice as fast, for a square matrix over rows of zeros whose condition is surely under 100."""
+    rows, size = matrix.shape
+    if rows < size or matrix[size:].any() or not 1e-100 < norms.max() < 1e100:
+        return None
+    gram = scipy.linalg.blas.dsyrk(1.0, matrix[:size].T)  # its upper half
+    sizes = np.abs(gram)
+    largest = max((sizes.sum(0) + sizes.sum(1)).max(), norms.max() ** 2)  # over every eigenvalue
+    if scipy.linalg.lapack.dpotrf(gram - 1e-4 * largest * np.eye(size))[1]:
+        return None
+    squares, right = scipy.linalg.eigh(gram, lower=False, driver="evd", check_finite=False)
+    values, right, left = np.sqrt(squares[::-1]), right[:, ::-1], np.eye(rows)
+    left[:size, :size] = scipy.linalg.blas.dgemm(1.0, matrix[:size], right) / values
+    return Svd(left, values, right)
 
 
 def graded_svd(matrix: Array) -> Svd:

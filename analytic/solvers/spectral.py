@@ -74,7 +74,8 @@ class _Diagonal(Gaussians):
         self._rank, self._minor_rank = self.frame.groups[self.frame.lead].rank, solver.rows.minor
         self.tied = slice(self._rank, self._rank + self._minor_rank)
         self._major_sd = self._sd_of(self.frame.lead)
-        self._signal = (self._major_sd * self._rows.singular) ** 2
+        # Column by column in memory, so that NumPy's inner loops run over the many values.
+        self._signal = np.square(self._rows.singular[:, None] * self._major_sd.T).T
         self._row_variance = self._signal + self.noise_sd**2
 
     def _sd_of(self, group: Group) -> Array:

@@ -58,7 +58,12 @@ def by_cholesky(design: Array, targets: Array, row_sd: Array | None) -> tuple[Ar
         pull += blas.dgemv(1.0, block, last, trans=not is_turned)
         total += blas.ddot(last, last)
         # Rows that are ill conditioned mostly show it at once, and then little is wasted.
-        if part is parts[0] and len(parts) > 2 and _factorised(gram, pull, total) is None:
+        if (
+            part is parts[0]
+            and count > 100 * size
+            and parts[2:]
+            and _factorised(gram, pull, total) is None
+        ):
             return None
     return _factorised(gram, pull, total)
 

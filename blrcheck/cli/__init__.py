@@ -1,5 +1,6 @@
 """The command line. It parses, calls the library and prints; it computes nothing itself."""
 
+import gc
 import io
 import os
 import signal
@@ -19,9 +20,12 @@ _BAD_INPUT, _CRASH = 2, 70
 def main() -> NoReturn:
     signal.signal(signal.SIGINT, stop_at_once)
     os.environ["MPLBACKEND"] = "agg"
+    gc.set_threshold(100_000)  # imports make millions of objects, and nearly all of them stay
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    code = run(sys.argv[1:])
+    gc.freeze()  # nor need they be searched for cycles on the way out
+    sys.exit(code)
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -181,6 +181,7 @@ def calibrate(
 @click.option("--time-limit", default=300.0, show_default=True, help="Seconds for one run.")
 @options.scheduler
 @click.option("--out", type=PATH, metavar="DIR", help="Write a page and the JSON to this folder.")
+@options.no_report
 @options.as_json
 def score(samplers: tuple[str, ...], problem: tuple[str, ...], **given: Any) -> int:
     """Run samplers on problems with exact answers, and measure their true errors.

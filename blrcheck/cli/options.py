@@ -9,6 +9,7 @@ import click
 
 type Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
+NO_REPORT = "blrcheck.no_report"  # its key in the context's meta
 PATH = click.Path(path_type=Path, allow_dash=True)
 
 MODEL_HELP = """\b
@@ -70,8 +71,13 @@ reading = _together(
 )
 at = click.option("--at", type=PATH, metavar="NEW", help="A table of rows to predict at.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result alone, as JSON.")
+no_report = click.option(
+    "--no-report", is_flag=True, expose_value=False, help="Write the folder without its page.",
+    callback=lambda context, _, value: context.meta.update({NO_REPORT: value}),
+)  # fmt: skip
 output = _together(
     click.option("--out", type=PATH, metavar="DIR", help="The run folder. [default: under out/]"),
+    no_report,
     as_json,
 )
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")

@@ -13,10 +13,11 @@ import click
 
 from analytic.spec.limits import MAX_NUMBERS
 from analytic.spec.model import Model
-from blrcheck.report.writing import redraw_report, write_report
+from blrcheck.cli.options import NO_REPORT
 from blrcheck.storage import results, run_folder
 from comparisons.run.results import Run
 from comparisons.run.values import Provenance
+from comparisons.scoring.results import Score
 from comparisons.verdicts import EXIT_CODES
 
 
@@ -51,8 +52,8 @@ class Output:
         with contextlib.redirect_stdout(sys.stderr):  # PyMC's progress goes to standard output
             run = work()
             run = dataclasses.replace(run, provenance=with_command(run.provenance))
-            page = write_report(run, self.folder)
-        _show(run, page, self.as_json)
+            written = write(run, self.folder)
+        _show(run, written, self.as_json)
         return EXIT_CODES[run.verdict] if run.verdict else 0
 
 
@@ -64,13 +65,30 @@ def with_command(provenance: Provenance) -> Provenance:
 def redraw(folder: Path, out: Path | None, as_json: bool) -> None:
     run = run_folder.read_run(folder)
     in_place = out is None or out.resolve() == folder.resolve()
-    page = redraw_report(run, folder) if in_place else write_report(run, out or folder)
-    _show(run, page, as_json)
+    if not in_place:
+        written = write(run, out or folder)
+    elif click.get_current_context().meta[NO_REPORT]:
+        written = f"Run folder: {folder}"
+    else:
+        from blrcheck.report.writing import redraw_report
+
+        written = f"Report: {redraw_report(run, folder)}"
+    _show(run, written, as_json)
 
 
-def _show(run: Run, page: Path, as_json: bool) -> None:
+def write(result: Run | Score, folder: Path) -> str:
+    """Store it, with a page unless --no-report was given, and say where."""
+    if click.get_current_context().meta[NO_REPORT]:
+        run_folder.write(result, None, folder)
+        return f"Run folder: {folder}"
+    from blrcheck.report.writing import write_report
+
+    return f"Report: {write_report(result, folder)}"
+
+
+def _show(run: Run, written: str, as_json: bool) -> None:
     click.echo(results.dumps(results.of_run(run)) if as_json else repr(run))
-    click.echo(f"Report: {page}", err=as_json)
+    click.echo(written, err=as_json)
 
 
 def compared(model: Model, draws: int, chains: int) -> tuple[list[str], int]:

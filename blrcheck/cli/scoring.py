@@ -12,7 +12,6 @@ import comparisons
 from analytic import InputError
 from blrcheck.cli import output, user_code
 from blrcheck.cli.interrupts import unwinding
-from blrcheck.report.writing import write_report
 from blrcheck.storage import results, run_folder
 from comparisons.calibration import parallel
 
@@ -29,7 +28,7 @@ def score(
     found = dataclasses.replace(found, provenance=output.with_command(found.provenance))
     click.echo(results.dumps(results.of_score(found)) if as_json else repr(found))
     if out is not None:
-        click.echo(f"Report: {write_report(found, out)}", err=as_json)
+        click.echo(output.write(found, out), err=as_json)
     return found.exit_code
 
 

@@ -1,4 +1,4 @@
-"""ArviZ's own plots of the chains."""
+"""Plots of the chains. All are ArviZ's but the ranks, whose band would take it seconds."""
 
 import math
 from typing import Any
@@ -9,20 +9,34 @@ from arviz_base import from_dict
 from arviz_stats.base import array_stats
 
 from blrcheck.report import caveats, lookup, tables
-from blrcheck.report.style import BLACK, RED, WIDTH, Drawing, NotApplicable
+from blrcheck.report.style import BLACK, GREY, RED, WIDTH, Drawing, NotApplicable, panels, short
 from blrcheck.report.through_arviz import figure_of, for_arviz
+from comparisons import text
 from comparisons.judge.diagnostics import MIN_ESS
 from comparisons.run.results import Run
 
 _PANELS = 4
 _MOST_CHAINS = 8
+_LEVELS = np.linspace(0, 1, 41)
+_SIMULATED = 1_000  # sets of chains that agree, for the band of the ranks
+
+
+def _slowest(run: Run) -> dict[str, Any]:
+    named = lookup.slowest(run, _PANELS)
+    if math.isnan(lookup.health(run).rows[0].rhat_limit):
+        raise NotApplicable("The draws were declared independent, so they are no chain.")
+    return named
+
+
+def _which(run: Run) -> str:
+    count = len(lookup.health(run).rows)
+    some = f"the {_PANELS} slowest of {count:,} parameters"
+    return f" Shown: {some if count > _PANELS else 'every parameter'}"
 
 
 def _chains(run: Run, most_draws: int) -> tuple[Any, dict[str, Any], str]:
     """A thinned tree of the slowest parameters, ArviZ's options, and a remark on both choices."""
-    health, named = lookup.health(run), lookup.slowest(run, _PANELS)
-    if math.isnan(health.rows[0].rhat_limit):
-        raise NotApplicable("The draws were declared independent, so they are no chain.")
+    health, named = lookup.health(run), _slowest(run)
     step = math.ceil(health.draws / most_draws)
     values, options = for_arviz(run, named, 0.3 + 2.0 * math.ceil(len(named) / 2))
     groups = {"posterior": {name: draws[:_MOST_CHAINS, ::step] for name, draws in values.items()}}
@@ -34,12 +48,8 @@ def _chains(run: Run, most_draws: int) -> tuple[Any, dict[str, Any], str]:
     tree = from_dict(groups).map_over_datasets(
         lambda g: g.assign_coords(draw=g.draw * step) if g else g
     )
-    remark = (
-        f" Shown: the {len(named)} slowest of {len(health.rows):,} parameters"
-        if len(named) < len(health.rows)
-        else " Shown: every parameter"
-    )
-    return tree, options | {"col_wrap": 2}, remark + (f", one draw in {step}." if step > 1 else ".")
+    remark = _which(run) + (f", one draw in {step}." if step > 1 else ".")
+    return tree, options | {"col_wrap": 2}, remark
 
 
 def _statistic(run: Run, name: str) -> Any:
@@ -76,21 +86,42 @@ def _on_rhat(run: Run) -> str:
 
 
 def rank(run: Run) -> Drawing:
-    tree, options, remark = _chains(run, 500)
-    if lookup.health(run).chains == 1:
+    health, named = lookup.health(run), _slowest(run)
+    if health.chains == 1:
         raise NotApplicable("It compares chains, and there is only one.")
-    figure = figure_of(arviz_plots.plot_rank(tree, method="envelope", **options))
-    for axes in figure.axes:
+    # The band is for independent draws, so they are thinned to the least ESS.
+    least = min(np.nan_to_num(row.ess) for row in health.rows)
+    count = int(np.clip(least / health.chains, min(20, health.draws), min(500, health.draws)))
+    kept = np.s_[:_MOST_CHAINS, text.spread(health.draws, count)]
+    chance = np.random.default_rng(0).random((_SIMULATED, min(health.chains, _MOST_CHAINS), count))
+    simulated = _rank_curves(chance)
+    spread = simulated.std((0, 1)).clip(1e-9)
+    band = spread * np.quantile(np.abs(simulated / spread).max((1, 2)), 0.99)
+    figure, each = panels(len(named), height=2.0, sharey=True)
+    for axes, (name, draws) in zip(each, named.items(), strict=True):
+        axes.fill_between(_LEVELS, -band, band, color=GREY, alpha=0.25, linewidth=0)
+        axes.plot(_LEVELS, _rank_curves(draws[kept]).T, linewidth=1)
+        axes.set(title=short(lookup.theirs(run, name)), xlabel="fractional rank")
         axes.locator_params(nbins=4)
-    health = lookup.health(run)
+    remark = f"{_which(run)}, at {count:,} draws of each chain."
     apart = sum(not row.rhat <= row.rhat_limit for row in health.rows)
     ending = "; run for longer." if apart else f".{caveats.despite_failure(run)}"
     return Drawing(
         figure,
         "Each line is one chain's ranks among all chains, less the uniform. A line well outside "
-        f"the band is a chain that explores elsewhere. By R-hat, {apart} of {len(health.rows):,} "
-        f"parameters have such a chain{ending}{remark}",
+        f"the 99% band is a chain that explores elsewhere. By R-hat, {apart} of "
+        f"{len(health.rows):,} parameters have such a chain{ending}{remark}",
     )
+
+
+def _rank_curves(draws: Any) -> Any:
+    """Each chain's ECDF of ranks less the uniform, for draws of shape (…, chain, draw)."""
+    pooled = draws.reshape(*draws.shape[:-2], -1)
+    chains = np.argsort(pooled, axis=-1) // draws.shape[-1]  # in the order of the values
+    places = np.round(_LEVELS * pooled.shape[-1]).astype(int)
+    each = (chains == chain for chain in range(draws.shape[-2]))
+    counts = [np.cumulative_sum(own, axis=-1, include_initial=True)[..., places] for own in each]
+    return np.stack(counts, axis=-2) / draws.shape[-1] - places / pooled.shape[-1]
 
 
 def ess(run: Run) -> Drawing:

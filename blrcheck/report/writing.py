@@ -16,17 +16,14 @@ def write_report(run: Run | Score, folder: str | os.PathLike[str]) -> Path:
 
     An earlier run there is replaced only once the new one is complete. Other files are left alone.
     """
-    if isinstance(run, Score):
-        run_folder.write_score(run, score_page.render(run), run_folder.as_folder(folder))
-        return Path(folder, run_folder.REPORT)
-    if not isinstance(run, Run):
+    if not isinstance(run, Run | Score):
         raise InputError(
             f"A report needs a Run, not a {type(run).__name__}. "
             "comparisons.examine is the form of comparisons.check that returns one."
         )
     place = run_folder.as_folder(folder)
-    run_folder.require_writable(place, run.draws)
-    run_folder.write(run, render(run), place)
+    run_folder.require_writable(place, getattr(run, "draws", ()))
+    run_folder.write(run, render(run) if isinstance(run, Run) else score_page.render(run), place)
     return place / run_folder.REPORT
 
 

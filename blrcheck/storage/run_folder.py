@@ -70,8 +70,19 @@ def require_apart(folder: Path, inputs: Iterable[Path]) -> None:
             )
 
 
-def write(run: Run, page: str, folder: Path) -> None:
+def write(result: Run | Score, page: str | None, folder: Path) -> None:
     """Replace the folder's run, if it has one. A kill at any moment leaves the old or the new."""
+    files = _of_run(result) if isinstance(result, Run) else _of_score(result)
+    if page is not None:
+        files[REPORT] = page.encode()
+    with _explained(folder), committing.exclusively(folder.resolve()):
+        obsolete = _require_ours(folder, files) - files.keys()
+        for name, content in files.items():
+            committing.stage(folder, name, content)
+        committing.commit(folder, obsolete)
+
+
+def _of_run(run: Run) -> dict[str, bytes]:
     # In memory first: HDF5 crashes the process when a disk fills up under it. As bytes, since
     # Python 3.12.1 crashes if it collects the view that xarray returns as part of a cycle.
     files: dict[str, bytes] = {
@@ -80,26 +91,14 @@ def write(run: Run, page: str, folder: Path) -> None:
     digests = {name: hashlib.sha256(files[f"{name}.nc"]).hexdigest() for name in run.draws}
     record = _Record(format=results.FORMAT, draws=digests, run=dataclasses.replace(run, draws={}))
     files[RECORD] = record.model_dump_json().encode()
-    files[RESULT] = (results.dumps(results.of_run(run)) + "\n").encode()
-    files[REPORT] = page.encode()
-    _replace(folder, files)
+    return files | {RESULT: f"{results.dumps(results.of_run(run))}\n".encode()}
 
 
-def write_score(score: Score, page: str, folder: Path) -> None:
-    """Likewise. Its record only says whose files these are: all its values are in the result."""
+def _of_score(score: Score) -> dict[str, bytes]:
+    """Its record only says whose files these are: all its values are in the result."""
     record = {"draws": {}, "run": {"kind": "score", "provenance": score.provenance}}
-    texts = {RECORD: results.dumps(record), RESULT: results.dumps(results.of_score(score))}
-    _replace(
-        folder, {name: f"{text}\n".encode() for name, text in (texts | {REPORT: page}).items()}
-    )
-
-
-def _replace(folder: Path, files: dict[str, bytes]) -> None:
-    with _explained(folder), committing.exclusively(folder.resolve()):
-        obsolete = _require_ours(folder, files) - files.keys()
-        for name, content in files.items():
-            committing.stage(folder, name, content)
-        committing.commit(folder, obsolete)
+    values = {RECORD: record, RESULT: results.of_score(score)}
+    return {name: f"{results.dumps(one)}\n".encode() for name, one in values.items()}
 
 
 def write_page(page: str, folder: Path) -> None:

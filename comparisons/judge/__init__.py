@@ -6,6 +6,7 @@ scores                maps draws through their exact distribution
 series                the statistics that are tested
 measure               their Monte Carlo errors
 diagnostics           whether those errors can be trusted
+estimators            ArviZ's ESS and R-hat, made quicker
 findings, dependence  a failure, in the user's variables
 results               the values that it returns
 ranks                 the verdict on a calibration

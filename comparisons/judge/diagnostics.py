@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy
-from arviz_stats.base import array_stats
 
 from analytic.spec.arrays import Array
 from analytic.spec.limits import MAX_DRAWS
 from comparisons.draws.names import split_name
+from comparisons.judge.estimators import array_stats
 from comparisons.text import apart, rounded_up
 
 MIN_DRAWS = 8  # per chain; ArviZ halves a chain, and needs four draws in each half

@@ -1,6 +1,8 @@
 """A PyMC model that is compiled once, and then serves all data of the same structure."""
 
+import dataclasses
 import math
+import threading
 from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import Any
@@ -16,6 +18,7 @@ from pytensor.graph import vectorize_graph
 from analytic.spec.model import Model
 from analytic.spec.priors import Flat
 from pymc_models.forms import building
+from pymc_models.running import native
 
 type Amendment = Callable[[Model, pm.Model], object]
 type Function = Callable[[dict[str, Any]], Any]
@@ -41,10 +44,11 @@ class Program:
     """All of the numbers share one vector: nutpie takes a second to compile each `pm.Data`."""
 
     def __init__(
-        self, model: Model, form: str, shapes: Shapes, amend: Amendment | None = None
+        self, model: Model, form: str, shapes: Shapes, amend: Amendment | None, structure: Hashable
     ) -> None:
+        self._structure = None if amend else structure  # a function has no lasting name
         sizes = [math.prod(shape) for _, shape in shapes]
-        self.reported = reported(model)
+        self.form, self.reported = form, reported(model)
         # With model=None it is no child of a model that the user has open.
         with pm.Model(coords={"column": model.names}, check_bounds=False, model=None) as self.built:
             self.numbers = pm.Data("numbers", np.ones(sum(sizes)))
@@ -62,7 +66,7 @@ class Program:
         self._steps: dict[float, pm.NUTS] = {}
 
     def for_nutpie(self) -> Any:
-        return self._compiled.with_data(numbers=self.numbers.get_value(borrow=True))
+        return self._with_numbers(self._compiled)
 
     def nuts_step(self, target_accept: float) -> pm.NUTS:
         if target_accept not in self._steps:
@@ -98,15 +102,47 @@ class Program:
 
     @cached_property
     def _compiled(self) -> Any:
-        # nutpie names its own mode for the density. This spares its helpers, which run once.
-        with pytensor.config.change_flags(mode="FAST_COMPILE"):
-            return nutpie.compile_pymc_model(
-                self.built, initial_points={**self.starts}, var_names=self.reported
-            )
+        def build(**options: Any) -> Any:
+            # nutpie names its own mode for the density. This spares its helpers, which run once.
+            with pytensor.config.change_flags(mode="FAST_COMPILE"):
+                return nutpie.compile_pymc_model(self.built, var_names=self.reported, **options)
+
+        found = (
+            native.compiled(self._structure, build, self._is_mine) if self._structure else build()
+        )
+        in_turn, starting_point = threading.Lock(), self.starting_point
+
+        def start(seed: int) -> np.ndarray:
+            with in_turn:  # each chain asks from its own thread
+                return self._joined(starting_point(seed))
+
+        return dataclasses.replace(found, initial_point_func=start)
+
+    def _with_numbers(self, compiled: Any) -> Any:
+        return compiled.with_data(numbers=self.numbers.get_value(borrow=True))
+
+    def _joined(self, point: dict[str, Any]) -> np.ndarray:
+        return np.concatenate([point[value.name] for value in self.built.value_vars], axis=None)
+
+    def _is_mine(self, compiled: Any) -> bool:
+        """Whether machine code gives this model's density and reported values, at two points."""
+        by_name = {value.name: value for value in self.built.value_vars}
+        variables = [by_name[n] if n in by_name else self.built[n] for n in compiled.shape_info[0]]
+        if not {*self.reported} <= {*compiled.shape_info[0]}:
+            return False
+        values = _interpreted(self.built.replace_rvs_by_values(variables), self.built.value_vars)
+        for point in map(self.starting_point, (0, 1)):
+            found = native.evaluate(self._with_numbers(compiled), self._joined(point))
+            expected = self.log_density(point), np.concatenate(values(point), axis=None)
+            if not all(np.allclose(a, b, 1e-10, 0) for a, b in zip(found, expected, strict=True)):
+                return False
+        return True
 
 
 def _interpreted(output: Any, inputs: list[Any]) -> Function:
-    function = pytensor.function(inputs, output, mode="FAST_COMPILE", on_unused_input="ignore")
+    """For a few calls. Rewriting the graph would take longer than they do."""
+    mode = pytensor.compile.Mode(linker="py", optimizer="merge")
+    function = pytensor.function(inputs, output, mode=mode, on_unused_input="ignore")
     return lambda point: function(*(point[value.name] for value in inputs))
 
 
@@ -123,7 +159,7 @@ def load(model: Model, form: str, amend: Amendment | None = None) -> Program:
         tuple((term.scales, model.levels_of(term).tobytes()) for term in model.correlated),
         tuple((which, type(h.prior), h.on) for which, h in model.hyperpriors.items()),
     )
-    program = _programs.pop(structure, None) or Program(model, form, shapes, amend)
+    program = _programs.pop(structure, None) or Program(model, form, shapes, amend, structure)
     program.numbers.set_value(np.concatenate(list(numbers.values()), axis=None), borrow=True)
     _programs[structure] = program
     if len(_programs) > _MOST_KEPT:

@@ -120,6 +120,8 @@ def _nutpie(loaded: program.Program, settings: Settings, seed: int) -> Any:
         chains=settings.chains,
         seed=seed,
         target_accept=settings.target_accept,
+        # With fixed scales the posterior is Gaussian, so a metric with correlations fits all of it.
+        adaptation="low_rank" if settings.form == "auto" and loaded.form == "textbook" else "diag",
         save_warmup=False,
         progress_bar=settings.shows_progress,
         blocking=False,  # a blocking call would swallow Ctrl-C and return half a run

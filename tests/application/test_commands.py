@@ -243,3 +243,13 @@ def test_ctrl_c_stops_calibrate_and_it_goes_on(cli, tmp_path):
     assert resumed.json["calibration"]["simulations"] == 3
     assert "3 simulations were kept" in resumed.json["notes"][-1]
     assert "could not be" not in Path("run/report.html").read_text()
+
+
+def test_a_run_without_its_page_can_be_drawn_later(cli):
+    stored = Path(__file__).with_name("run_format_1")
+    assert cli("report", stored, "--out", "run").code == 0
+    result = cli("report", stored, "--out", "run", "--no-report")
+    assert result.out.splitlines()[-1] == "Run folder: run"
+    assert not Path("run/report.html").exists()  # the earlier run's would mislead
+    assert cli("report", "run").code == 0
+    assert Path("run/report.html").exists()

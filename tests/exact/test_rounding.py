@@ -161,3 +161,15 @@ def test_rows_that_the_normal_equations_would_spoil_go_to_qr():
         (good.design * 1e-165, good.targets),
     ]:
         assert RowSummary.of(design, targets).rounding_growth == 1
+
+
+@pytest.mark.spectral_only
+@pytest.mark.parametrize("spread", [1, 1e6], ids=["by eigenvectors", "by SVD"])
+def test_many_columns_keep_their_digits(spread):
+    rng = np.random.default_rng(6)
+    units = np.geomspace(1, spread, 120)
+    design, targets = rng.normal(size=(400, 120)), rng.normal(size=400)
+    exact = fit(Model(design * units, targets, weight_sd=0.5, noise_sd=2))
+    cov = np.linalg.inv(design.T @ design / 4 + np.diag(4 / units**2))
+    assert_allclose(exact.mean * units, cov @ design.T @ targets / 4, atol=1e-12)
+    assert_allclose(exact.cov * np.outer(units, units), cov, atol=1e-13)

@@ -1,0 +1,20 @@
+"""The quicker ESS and R-hat are ArviZ's."""
+
+import numpy as np
+import pytest
+import scipy.signal
+from arviz_stats.base import array_stats as arvizs
+
+from comparisons.judge.estimators import array_stats as ours
+
+
+@pytest.mark.parametrize("correlation", [-0.9, -0.4, 0, 0.5, 0.9, 0.995])
+@pytest.mark.parametrize("shape", [(4, 2_001), (2, 600), (1, 5_000), (6, 20)])
+def test_the_values_are_the_same(correlation, shape):
+    rng = np.random.default_rng(shape)
+    chains = scipy.signal.lfilter([1], [1, -correlation], rng.normal(size=shape), axis=1)
+    apart = chains + 0.2 * np.arange(shape[0])[:, None]
+    for values in (chains, apart, chains.round(), np.exp(chains)):
+        for options in ({"method": "mean"}, {}, {"method": "tail", "prob": (0.05, 0.95)}):
+            assert ours.ess(values, **options) == pytest.approx(arvizs.ess(values, **options), 1e-9)
+        assert ours.rhat(values) == pytest.approx(arvizs.rhat(values), rel=1e-12, nan_ok=True)
