@@ -7,6 +7,7 @@ search       the peaks of a function of one log scale
 integration  hyperparameters that have priors, integrated out
 estimation   hyperparameters that maximise the evidence
 results      `fit`, and all that follows from it
+display      results as tables in a notebook
 """
 
 from analytic import closed_form

@@ -106,7 +106,7 @@ def _require_usable(counts: Array, columns: int) -> None:
     if counts.min() < 0 or not counts.any():
         raise InputError("The sample weights must not be negative, nor all be zero.")
     # With fewer rows' worth than the rows have dimensions, the evidence has no meaning.
-    if counts.sum() < min(np.count_nonzero(counts), columns + 1) - 1e-9:
+    if counts.sum() < min(int(np.count_nonzero(counts)), columns + 1) - 1e-9:
         raise InputError(
             f"The sample weights count rows, and sum to only {counts.sum():.3g}. If they are "
             "relative, divide them by their mean."

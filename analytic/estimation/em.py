@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from analytic import solvers
+from analytic import display, solvers
 from analytic.solvers.interface import Gaussians
 from analytic.spec.arrays import Array, as_count, as_floats, as_number
 from analytic.spec.blocks import NOISE, WEIGHT, Relevance, Scaled
@@ -43,6 +43,16 @@ class EMResult:
     sds: dict[str, float] = field(default_factory=dict, hash=False)  # every scale's, by its name
     correlations: dict[str, float] = field(default_factory=dict, hash=False)
 
+    def _repr_html_(self) -> str:
+        last = len(self.history) - 1
+        steps = sorted({0, last, *(2**k for k in range(last.bit_length()))})
+        rows = (
+            [k, *(sd**-2 for sd in self.history[k].sds.values()), self.history[k].log_evidence]
+            for k in steps
+        )
+        header = ["step", *map(symbol, self.history[0].sds), "log evidence"]
+        return display.as_html(display.title(self.message), display.table(header, rows))
+
 
 def em(
     model: Model,
@@ -61,6 +71,7 @@ def em(
     would not show that, since EM also crawls across plateaus.
     """
     model = as_model(model, "em")
+    model.require_rows("run EM")
     if not isinstance(method, str) or method not in ("em", "mackay"):
         raise InputError(f"The method must be 'em' or 'mackay', not {method!r}.")
     for which in model.hyperpriors:

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from analytic import solvers
+from analytic import display, solvers
 from analytic.integration.nodes import Nodes
 from analytic.results.posterior import Posterior, as_posterior, fit
 from analytic.solvers.interface import Solver
@@ -41,6 +41,13 @@ class LeaveOneOut:
     def __repr__(self) -> str:
         return f"LeaveOneOut({len(self.pit):,} rows, elpd={self.elpd:.6g}, se={self.se:.3g})"
 
+    def _repr_html_(self) -> str:
+        rows = zip(range(len(self.pit)), self.log_density, self.pit, strict=True)
+        return display.as_html(
+            display.title(f"Leave-one-out: {self.elpd:.6g} ± {self.se:.3g}"),
+            display.table(["", "log density", "PIT"], rows),
+        )
+
 
 def leave_one_out(exact: Posterior | Model, rows: ArrayLike | None = None) -> LeaveOneOut:
     """Predict each of a fit's N rows from the others, or only the rows at the positions `rows`.
@@ -51,6 +58,7 @@ def leave_one_out(exact: Posterior | Model, rows: ArrayLike | None = None) -> Le
     """
     exact = as_posterior(exact, "leave_one_out")
     model, nodes = exact.settled, exact.nodes
+    model.require_rows("leave one out")
     data, summary = model.rows, model.summary
     chosen = _positions(rows, len(data))
     basis, factor = scipy.linalg.qr(data.standardised(), mode="economic", overwrite_a=True)

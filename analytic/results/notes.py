@@ -97,7 +97,7 @@ def on_groups(model: Model, frame: Frame) -> Iterator[str]:
 
 def on_intercept(model: Model, solver: Solver, nodes: Nodes) -> Iterator[str]:
     """Compare the intercept with what a flat prior gives, at the same scales."""
-    column = _shared_intercept(model)
+    column = _shared_intercept(model) if model.summary.count else None
     if column is None:
         return
     other = model.with_priors(

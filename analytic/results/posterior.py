@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analytic import solvers
+from analytic import display, solvers
 from analytic.estimation import climbing, relevance
 from analytic.estimation.maxima import Maximum, maxima
 from analytic.integration import grid, hyperposterior
@@ -19,8 +19,10 @@ from analytic.results.moments import Moments
 from analytic.results.predictive import Prediction
 from analytic.solvers.interface import Sds, Solver, sds_at
 from analytic.solvers.spans import log_spans
+from analytic.spec import limits
 from analytic.spec.arrays import (
     Array,
+    as_count,
     as_each,
     as_floats,
     as_matrix,
@@ -59,6 +61,17 @@ class Posterior:
             f"Posterior({len(self.model.names)} weights, log_evidence={self.log_evidence:.6g}, "
             + ", ".join(f"{name}={value:.6g}" for name, value in scales.items() if "_sd" in name)
             + ")"
+        )
+
+    def _repr_html_(self) -> str:
+        sds = {name: one for name, one in self.scales.items() if name.endswith("_sd")}
+        rows = [(name, one.mean, one.sd or None) for name, one in (sds | self.correlations).items()]
+        rows += zip(self.model.names, self.mean, self.sd, strict=True)
+        count = self.model.summary.count
+        return display.as_html(
+            display.title(f"Posterior from {count:,} rows, log evidence {self.log_evidence:z.6g}"),
+            display.table(["", "mean", "sd"], rows),
+            display.sentences(self.notes),
         )
 
     @cached_property
@@ -147,6 +160,7 @@ class Posterior:
     def notes(self) -> tuple[str, ...]:
         """What a careful reader should know about this fit, in sentences."""
         return (
+            *["There are no rows, so this is the prior."] * (not self.model.summary.count),
             *notes.on_rounding(self.rounding_error),
             *notes.on_maxima(self.model, self.solver.frame, self.maxima),
             *notes.on_relevance(self.model, self.relevance_sd, self.noise_sd),
@@ -181,6 +195,26 @@ class Posterior:
             m, var, curve_var, noise_var, within, between, tuple(remarks),
             rows, relative, self.solver, self.nodes, self.reference_error,
         )  # fmt: skip
+
+    def sample(self, n: int, seed: int = 0, at: ArrayLike | None = None) -> Array:
+        """Independent draws of the weights (n × M) or, at K rows `at`, of the curve (n × K).
+
+        They come from the closed form. So they are for pictures and exercises: holding them against
+        this same posterior would test nothing.
+        """
+        frame, rng = self.solver.frame, np.random.default_rng(as_count(seed, "seed", 0))
+        design = None if at is None else self.model.as_design(at)
+        numbers = as_count(n, "n") * max(frame.columns, 0 if design is None else len(design))
+        limits.require_within(numbers, limits.MAX_NUMBERS, "numbers", "Use fewer draws.")
+        chosen, x = (
+            rng.choice(len(self.nodes.mass), n, p=self.nodes.mass),
+            np.empty((n, frame.columns)),
+        )
+        for node in np.unique(chosen):
+            given, own = self.solver.given(sds_at(self.nodes.sds, node)), chosen == node
+            x[own] = given.mean + rng.normal(size=(own.sum(), frame.columns)) @ given.root().T
+        weights = frame.offset + x @ frame.loadings.T
+        return weights if design is None else weights @ design.T
 
     def weight_marginal(self, column: str | int) -> Marginal:
         """The distribution of one weight, by its column's name or position."""
@@ -278,6 +312,8 @@ def fit(model: Model) -> Posterior:
 
 def fitted(model: Model, tolerance: float) -> Posterior:
     """`fit`, with the error in sds that will do if the integral needs Sobol's points."""
+    if model.is_estimated:
+        model.require_rows("estimate a scale that is neither a number nor given a hyperprior")
     settled = relevance.learnt(model) if model.has_relevance else model
     scales = settled.scales
     is_searched = any(not isinstance(scales[name], Fixed) for name in model.scaled_columns)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from analytic import display
 from analytic.integration.nodes import Nodes
 from analytic.results.marginals import GaussianMixture, Marginal
 from analytic.solvers.interface import Solver
@@ -33,6 +34,12 @@ class Prediction:
     _solver: Solver = field(repr=False)
     _nodes: Nodes = field(repr=False)
     _error: float = field(repr=False)
+
+    def _repr_html_(self) -> str:
+        parts = self.mean, self.var, self.noise_var, self.curve_var
+        rows = zip(range(len(self.mean)), *parts, strict=True)
+        header = ["row", "m(x)", "s²(x)", "from the noise", "from the curve"]
+        return display.as_html(display.table(header, rows), display.sentences(self.notes))
 
     def marginals(self, *, noise: bool = True) -> Iterator[Marginal]:
         """Row by row, the distribution of a new observation or, without noise, of the curve."""

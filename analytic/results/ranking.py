@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
+from analytic import display
 from analytic.results.loo import leave_one_out
 from analytic.results.posterior import Posterior, as_posterior
 from analytic.spec.arrays import as_mapping
@@ -31,6 +32,11 @@ class Ranking:
 
     standings: tuple[Standing, ...]  # in the order given
     notes: tuple[str, ...]
+
+    def _repr_html_(self) -> str:
+        header = ["model", "log evidence", "rank", "leave-one-out", "rank", "difference", "its se"]
+        rows = map(astuple, self.standings)
+        return display.as_html(display.table(header, rows), display.sentences(self.notes))
 
 
 def rank(fits: Mapping[str, Posterior]) -> Ranking:

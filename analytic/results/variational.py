@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from analytic import solvers
+from analytic import display, solvers
 from analytic.estimation.em import expectations
 from analytic.results.posterior import Posterior, fit
 from analytic.results.predictive import Prediction
@@ -52,6 +52,14 @@ class Variational:
     def lower_bound(self) -> float:
         """On the log evidence (PRML 10.107)."""
         return self.history[-1]
+
+    def _repr_html_(self) -> str:
+        rows = zip(self.model.names, self.mean, self._weights.sd, strict=True)
+        return display.as_html(
+            display.title(f"Variational fit, lower bound {self.lower_bound:.6g}"),
+            display.table(["", "mean", "sd"], rows),
+            display.sentences(f"{name} precision ~ {q}" for name, q in self.precisions.items()),
+        )
 
     def predict(self, design: ArrayLike, row_sd: ArrayLike | None = None) -> Prediction:
         """PRML 10.105 and 10.106, with E[β] for a β that has a hyperprior."""

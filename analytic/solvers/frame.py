@@ -152,7 +152,7 @@ class Frame(Projection):
         # Terms that cancel leave more rounding than the targets' own size suggests.
         terms = float(np.abs(self._standardised(fitted)) @ self._norms)
         self._floor = EPSILON * (4 + math.sqrt(self.columns)) * (size + min(terms, 1e3 * size))
-        self.least_noise_sd = self._floor / math.sqrt(self.count)
+        self.least_noise_sd = self._floor / math.sqrt(self.count or 1)
         if np.linalg.norm(self.residual) <= self._floor:
             self.residual = np.zeros_like(self.residual)
         if np.linalg.norm(self.reduced_targets) <= self._floor:

@@ -38,9 +38,9 @@ def as_floats(values: ArrayLike, what: str) -> Array:
         raise InputError(f"{what} must be an array of real numbers, but: {error}.") from error
 
 
-def as_matrix(values: ArrayLike, what: str) -> Array:
+def as_matrix(values: ArrayLike, what: str, *, may_be_empty: bool = False) -> Array:
     matrix = as_floats(values, what)
-    if matrix.ndim != 2 or 0 in matrix.shape:
+    if matrix.ndim != 2 or 0 in matrix.shape[may_be_empty:]:
         raise InputError(
             f"{what} must have at least one row and one column, but its shape is {matrix.shape}. "
             "For a single column use x[:, None], and for a single row [row]."

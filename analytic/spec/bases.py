@@ -35,8 +35,11 @@ class LocalBasis:
 
 
 def polynomial(degree: int) -> PolynomialBasis:
-    """The powers x, x², …, x^degree (PRML 1.1), as a function from N inputs to N × degree."""
-    return PolynomialBasis(_size(degree, "The polynomial's degree"))
+    """The powers x, x², …, x^degree (PRML 1.1), as a function from N inputs to N × degree.
+
+    Degree 0 gives no columns, which leaves the constant alone.
+    """
+    return PolynomialBasis(_size(degree, "The polynomial's degree", least=0))
 
 
 def gaussian(x: ArrayLike, count: int, width: float | None = None) -> LocalBasis:
@@ -69,8 +72,8 @@ def _spanning(
     return LocalBasis(shape, tuple(centres.tolist()), as_number(width, "The basis's width"))
 
 
-def _size(count: int, what: str) -> int:
-    require_within(as_count(count, what), MAX_COLUMNS, "basis functions", "Use fewer.")
+def _size(count: int, what: str, least: int = 1) -> int:
+    require_within(as_count(count, what, least), MAX_COLUMNS, "basis functions", "Use fewer.")
     return int(count)
 
 

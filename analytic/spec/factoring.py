@@ -28,6 +28,8 @@ def standardised(
 def by_qr(design: Array, targets: Array, row_sd: Array | None) -> Array:
     """On blocks that stay in the cache."""
     width = design.shape[1] + 1
+    if not len(targets):
+        return np.empty((0, width))
     # Small blocks stay on one thread; waking BLAS's others can cost far more than the work.
     head, step = max(4_096 // width, width), max(16_384 // width, 256)
     block = standardised(design, targets, row_sd, slice(head))

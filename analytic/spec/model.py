@@ -60,7 +60,8 @@ class Model:
     ----------
     design, targets
         N × M and N numbers. They are summarised at once. A design of over 2,000,000 numbers is not
-        copied, and if it changes later, whatever needs the raw rows is refused.
+        copied, and if it changes later, whatever needs the raw rows is refused. With no rows, as in
+        `Model(np.empty((0, M)), [], …)`, the posterior is the prior.
     names
         The M columns' names. By default a DataFrame's own, or else "w0", "w1" and so on.
     priors
@@ -116,7 +117,7 @@ class Model:
                 "Leave it out, or let some column share it."
             )
         summary = rows.summarise()
-        if 0 < np.abs(summary.factor[:, -1]).max() < SMALLEST:
+        if 0 < np.abs(summary.factor[:, -1]).max(initial=0.0) < SMALLEST:
             raise InputError(f"The targets are all smaller than {SMALLEST:g}. Rescale them.")
         vars(self).update(summary=summary, names=columns, blocks=blocks, _rows=rows)
         vars(self)["_scales"] = scales | of_groups
@@ -281,6 +282,10 @@ class Model:
         """Check new rows. Labelled columns are matched by name, and others by position."""
         return new_design(values, self.names, self.summary.labels)
 
+    def require_rows(self, action: str) -> None:
+        if not self.summary.count:
+            raise InputError(f"Cannot {action}: the model has no rows.")
+
     def require_stated_scales(self, action: str) -> None:
         for which in self.estimated:
             raise InputError(
@@ -358,6 +363,7 @@ class Model:
         return changed
 
     def _default_prior(self, which: str) -> Hyperprior:
+        self.require_rows(f"take the units of a default prior on the {which} sd from the data")
         factor = self.summary.factor
         size = float(np.linalg.norm(factor[:, -1]))
         columns = self.scaled_columns.get(which)

@@ -26,7 +26,7 @@ class Rows:
 
     @classmethod
     def of(cls, design: ArrayLike, targets: ArrayLike, row_sd: ArrayLike | None = None) -> Self:
-        matrix = as_matrix(design, "The design")
+        matrix = as_matrix(design, "The design", may_be_empty=True)
         require_within(matrix.shape[1], MAX_COLUMNS, "columns", "Use fewer terms.")
         count = len(matrix)
         vectors = as_vector(targets, "The target", count), as_row_sd(row_sd, count)
@@ -53,7 +53,7 @@ class Rows:
         arrays = self.design, self.targets, self.row_sd
         factor, growth = factoring.by_cholesky(*arrays) or (factoring.by_qr(*arrays), 1.0)
         # A NaN anywhere reaches the factor, so good data needs no pass of its own.
-        if not np.abs(factor).max() <= LARGEST:
+        if not np.abs(factor).max(initial=0.0) <= LARGEST:
             require_finite(self.design, "The design")
             raise InputError(f"The data has values near or beyond {LARGEST:g}. Rescale it.")
         if len(factor) > self.design.shape[1] and _is_nearly_exact(factor):

@@ -111,6 +111,12 @@ class Regression:
         kinds = [column.dtype.kind for _, column in self._inputs.items()]
         return str(self._inputs.columns[0]) if kinds == ["f"] and not self._groupings else None
 
+    def along(self) -> tuple[str, Array, Callable[[Array], Array]] | None:
+        """If there is just one numeric input: its name, its values, and the design at others."""
+        if (name := self._only_input) is None:
+            return None
+        return name, self._inputs[name].to_numpy(), lambda x: self.design({name: x})
+
     def new_rows(self, table: Any) -> NewRows:
         """The `.design` of new rows, with their `.row_sd` if they have that column."""
         table = Table.of(table, "the new rows")

@@ -4,6 +4,7 @@ page                  fills page.html
 score_page            fills score.html, for a score of samplers
 writing               stores either
 catalogue             lists the figures, which are drawn in the *_figures modules
+exact_figures         those that need no draws, from a fit
 tables                the tables
 lookup                finds a figure's values in a run
 caveats               what a caption adds if the draws did not pass

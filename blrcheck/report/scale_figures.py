@@ -1,9 +1,11 @@
 """The evidence and the posterior over α and β."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from matplotlib.colors import BoundaryNorm
+from matplotlib.figure import Figure
 
 from blrcheck.report import lookup
 from blrcheck.report.style import BLACK, BLUE, ORANGE, RED, SKY, Drawing, legend, panels
@@ -12,6 +14,7 @@ from comparisons.run.results import Run
 from comparisons.text import joined
 
 _AXES = ("log α (weight precision)", "log β (noise precision)")
+_SDS = ("weight_sd", "noise_sd")
 _PATHS = {"EM": (RED, "o-"), "MacKay": (BLACK, "s--")}
 
 
@@ -48,7 +51,10 @@ def _mark_maxima(panel: Any, found: Hyperparameters, columns: list[int]) -> None
 
 
 def evidence(run: Run) -> Drawing:
-    found: Hyperparameters = lookup.exhibit(run, "hyperparameters")
+    return of_evidence(lookup.exhibit(run, "hyperparameters"))
+
+
+def of_evidence(found: Hyperparameters) -> Drawing:
     (free, nodes), heights = _free(found.evidence), np.array(found.evidence.heights)
     figure, [panel] = panels(1, height=3.5)
     top = max([heights.max(), *(maximum[2] for maximum in found.maxima if np.isfinite(maximum[2]))])
@@ -99,14 +105,14 @@ def evidence(run: Run) -> Drawing:
     return Drawing(figure, said)
 
 
-def hyperposterior(run: Run) -> Drawing:
-    found: Hyperparameters = lookup.exhibit(run, "hyperparameters")
-    (free, nodes), heights = _free(found.posterior), np.array(found.posterior.heights)
-    density = np.exp(heights - heights.max())
-    posterior, names = (
-        run.draws["hyperprior"]["posterior"],
-        [("weight_sd", "noise_sd")[i] for i in free],
-    )
+def _density(surface: Surface) -> np.ndarray:
+    return np.asarray(np.exp(np.subtract(surface.heights, np.max(surface.heights))))
+
+
+def of_hyperposterior(found: Hyperparameters, posterior: Mapping[str, Any]) -> Figure:
+    """With any draws of the sds that `posterior` has."""
+    (free, nodes), density = _free(found.posterior), _density(found.posterior)
+    names = [_SDS[index] for index in free]
     draws = [-2 * np.log(posterior[name].to_numpy().ravel()) for name in names if name in posterior]
     if len(draws) < len(free):
         draws = [np.empty(0) for _ in free]
@@ -137,14 +143,19 @@ def hyperposterior(run: Run) -> Drawing:
         panel.set(ylabel="density")
     panel.set_xlabel(_AXES[free[0]])
     legend(figure, columns=2)
+    return figure
 
-    spans = []
+
+def hyperposterior(run: Run) -> Drawing:
+    found: Hyperparameters = lookup.exhibit(run, "hyperparameters")
+    figure = of_hyperposterior(found, run.draws["hyperprior"]["posterior"])
+    (free, nodes), density, spans = _free(found.posterior), _density(found.posterior), []
     for index, axis in zip(free, nodes, strict=True):
         mass = density.sum(1 - index)
         low, high = np.interp([0.05, 0.95], (np.cumsum(mass) - mass / 2) / mass.sum(), axis)
         spans.append(f"{'αβ'[index]} to a factor of {np.exp(high - low):,.1f}")
     test = run["hyperprior"]
-    off = dict.fromkeys(test.label(c.quantity) for c in test.differing if c.quantity in names)
+    off = dict.fromkeys(test.label(c.quantity) for c in test.differing if c.quantity in _SDS)
     missed = f" The draws of {joined(off)} miss this distribution." if off else ""
     return Drawing(
         figure,

@@ -58,6 +58,7 @@ def calibrate(
     model = as_model(model, "calibrate")
     parallel.require_executor(executor)
     model.require_stated_scales("calibrate")
+    model.require_rows("calibrate")
     if not model.is_proper:
         improper = [model.names[j] for j in model.columns_with(Flat)]
         improper += [f"{which}_sd" for which, one in model.hyperpriors.items() if not one.is_proper]

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from analytic import display
 from comparisons import text
 from comparisons.verdicts import EXIT_CODES, Verdict, worst
 
 if TYPE_CHECKING:
     from comparisons.run.results import Comparison
 
+_HEADER = ["", "", "largest error"]
 _MARKS = {"pass": "right", "fail": "wrong", "inconclusive": "inconclusive"}
 
 
@@ -71,9 +73,19 @@ class Validation:
         if self.failure and self.failure.example:
             yield f"The smallest example, for {self.failure.name}:"
             yield from (f"  {name} = {value}" for name, value in self.failure.example.items())
-        rows = [
+        yield from (line.rstrip() for line in text.aligned([_HEADER, *self._rows()]))
+        yield from text.wrapped(self.notes)
+
+    def _rows(self) -> list[list[str]]:
+        return [
             [one.name, _MARKS[one.verdict], "" if one.error is None else f"{one.error:.2g}"]
             for one in self.outcomes
         ]
-        yield from (line.rstrip() for line in text.aligned([["", "", "largest error"], *rows]))
-        yield from text.wrapped(self.notes)
+
+    def _repr_html_(self) -> str:
+        return display.as_html(
+            display.title(f"Verdict: {self.verdict}"),
+            display.sentences(self.opening),
+            display.table(_HEADER, self._rows()),
+            display.sentences(self.notes),
+        )

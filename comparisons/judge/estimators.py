@@ -25,7 +25,7 @@ class _Quicker(BaseArray):  # type: ignore[misc]
             within = found[0].mean() / (draws - 1)
             total = found[0].mean() / draws + (means.var(ddof=1) if chains > 1 else 0.0)
             if lag and (found[-2] + found[-1]).mean() / draws < 2 * within - (2 + 1e-9) * total:
-                return np.column_stack(found) / draws
+                return np.asarray(np.column_stack(found) / draws)
         return np.asarray(super().autocov(ary, axis))
 
     def _z_scale(self, ary: Array) -> Array:

@@ -23,6 +23,7 @@ from pymc_models.running import sampling
 def compared(
     model: Model, at: ArrayLike | None, at_row_sd: ArrayLike | None, budget: Budget, seed: int
 ) -> Run:
+    model.require_rows("compare")
     if at is None:
         some = run_builder.some_rows(model)
         at, at_row_sd = some.design, some.row_sd

@@ -1,7 +1,6 @@
 """The two results that users hold. Each is its values, and prints itself in plain words."""
 
 import dataclasses
-import html
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from analytic.spec.arrays import as_vector
 from comparisons.judge.results import Judgement
-from comparisons.run import opening, summary
+from comparisons.run import notebook, opening, summary
 from comparisons.run.figure_values import numbers
 from comparisons.run.values import Inputs, RunValues
 
@@ -29,6 +28,9 @@ class Comparison(Judgement):
 
     def __repr__(self) -> str:
         return "\n".join(summary.of_comparison(self))
+
+    def _repr_html_(self) -> str:
+        return notebook.of_comparison(self)
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -64,4 +66,4 @@ class Run(RunValues):
         return "\n".join(summary.of_run(self))
 
     def _repr_html_(self) -> str:
-        return f'<pre class="tex2jax_ignore mathjax_ignore">{html.escape(repr(self))}</pre>'
+        return notebook.of_run(self)

@@ -1,6 +1,5 @@
 """What `score` returns, and how it prints."""
 
-import html
 import math
 from collections import Counter
 from collections.abc import Iterator
@@ -9,7 +8,9 @@ from typing import Any
 
 import pandas as pd
 
+from analytic import display
 from comparisons import text
+from comparisons.run import notebook
 from comparisons.run.values import Provenance
 from comparisons.scoring.values import Cell, count
 from comparisons.verdicts import EXIT_CODES, Verdict, worst
@@ -80,19 +81,22 @@ class Score:
         lines = [f"Verdict: {self.verdict}", *text.wrapped(self.opening, "  ", "    ")]
         for table in map(self.table, self.samplers):
             lines += [f"{table.title}:", *text.aligned([table.header, *table.rows])]
-        lines += text.wrapped([KEY], "  ")
-        trouble = [cell for cell in self.cells if cell.verdict != "pass"]
-        trouble.sort(key=lambda cell: [None, "fail", "inconclusive"].index(cell.verdict))
-        shown = max(_MOST_EXPLAINED, sum(not cell.trials for cell in trouble))
-        lines += text.wrapped(
-            f"{c.sampler} on {c.problem}: {c.opening[0]}" for c in trouble[:shown]
-        )
-        if rest := len(trouble[shown:]):
-            lines.append(f"- Each cell's .opening, and the page of --out, explain {rest} more.")
+        lines += [*text.wrapped([KEY], "  "), *text.wrapped(self._on_trouble())]
         return "\n".join(line.rstrip() for line in lines)
 
     def _repr_html_(self) -> str:
-        return f'<pre class="tex2jax_ignore mathjax_ignore">{html.escape(repr(self))}</pre>'
+        tables = (notebook.table(self.table(name)) for name in self.samplers)
+        lead = display.title(f"Verdict: {self.verdict}"), display.sentences(self.opening)
+        return display.as_html(*lead, *tables, display.sentences([KEY, *self._on_trouble()]))
+
+    def _on_trouble(self) -> Iterator[str]:
+        """Every lost cell, and then the worst of the others."""
+        trouble = [cell for cell in self.cells if cell.verdict != "pass"]
+        trouble.sort(key=lambda cell: [None, "fail", "inconclusive"].index(cell.verdict))
+        shown = max(_MOST_EXPLAINED, sum(not cell.trials for cell in trouble))
+        yield from (f"{c.sampler} on {c.problem}: {c.opening[0]}" for c in trouble[:shown])
+        if rest := len(trouble[shown:]):
+            yield f"Each cell's .opening, and the page of --out, explain {rest} more."
 
     def _of_sampler(self, name: str) -> str:
         own = [cell for cell in self.cells if cell.sampler == name]

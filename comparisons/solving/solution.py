@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from analytic import InputError
+from analytic import InputError, display
 from analytic.results import tabulated
 from analytic.solvers import quadratic
 from analytic.spec.arrays import Array, as_count, as_number, read_only
@@ -119,11 +119,25 @@ class Solution:
         ][:_MOST_ROWS]
         rest = sum(np.size(mean) for mean in self.mean.values()) - len(rows)
         return "\n".join([
-            f"Solved to {text.rounded_up(self.error):g} sd. Log evidence: {self.log_evidence:.4f}",
+            self._headline(),
             *text.aligned([["", "mean", "sd"], *rows]),
             *[f"  and {rest:,} more, in .mean and .sd"] * bool(rest),
             *text.wrapped(self.notes),
         ])  # fmt: skip
+
+    def _repr_html_(self) -> str:
+        rows = (
+            [self._label(name, index), *_cells(mean, self.sd[name], index)]
+            for name, mean in self.mean.items()
+            for index in np.ndindex(np.shape(mean))
+        )
+        lead, table = display.title(self._headline()), display.table(["", "mean", "sd"], rows)
+        return display.as_html(lead, table, display.sentences(self.notes))
+
+    def _headline(self) -> str:
+        return (
+            f"Solved to {text.rounded_up(self.error):g} sd. Log evidence: {self.log_evidence:.4f}"
+        )
 
     def _shaped(self, name: str, values: Array) -> Any:
         shape = self.integrand.density.shapes[name]

@@ -79,8 +79,8 @@ def compiled(structure: object, build: Callable[..., Any], is_right: Callable[[A
     return found
 
 
-def evaluate(model: Any, x: Array) -> tuple[float, Array]:
-    """The log density and the reported values at x, by the very code that nutpie will call."""
+def evaluate(model: Any, x: Array) -> Array:
+    """The log density and then the reported values at x, by the very code that nutpie will call."""
     size, pointer = ctypes.c_uint64, ctypes.c_void_p
     density = ctypes.CFUNCTYPE(ctypes.c_int64, size, *[pointer] * 4)
     expand = ctypes.CFUNCTYPE(ctypes.c_int64, size, size, *[pointer] * 3)
@@ -88,7 +88,7 @@ def evaluate(model: Any, x: Array) -> tuple[float, Array]:
     at, *outputs, data = (a.ctypes.data for a in (x, gradient, height, values, model.user_data))
     density(model.compiled_logp_func.address)(len(x), at, *outputs[:2], data)
     expand(model.compiled_expand_func.address)(len(x), len(values), at, outputs[2], data)
-    return float(height[0]), values
+    return np.append(height, values)
 
 
 @functools.cache

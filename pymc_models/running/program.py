@@ -133,8 +133,8 @@ class Program:
         values = _interpreted(self.built.replace_rvs_by_values(variables), self.built.value_vars)
         for point in map(self.starting_point, (0, 1)):
             found = native.evaluate(self._with_numbers(compiled), self._joined(point))
-            expected = self.log_density(point), np.concatenate(values(point), axis=None)
-            if not all(np.allclose(a, b, 1e-10, 0) for a, b in zip(found, expected, strict=True)):
+            expected = np.concatenate([self.log_density(point), *values(point)], axis=None)
+            if not np.allclose(found, expected, rtol=1e-9, atol=0):
                 return False
         return True
 

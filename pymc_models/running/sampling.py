@@ -92,6 +92,7 @@ def run(
     amend: program.Amendment | None = None,
 ) -> xr.DataTree:
     model.require_stated_scales("sample")
+    model.require_rows("sample with NUTS, though fit(model).sample draws from the prior")
     points = 0 if at is None else len(model.as_design(at))
     limits.require_within(points, limits.MAX_CHECKED_POINTS, "prediction points", "Use fewer.")
     numbers = settings.draws * settings.chains * (len(model.names) + 2 * points)

@@ -1,0 +1,88 @@
+"""The figures that need no draws, straight from a fit."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from analytic import InputError, Posterior, fit
+from analytic.spec.arrays import as_vector
+from blrcheck.report import scale_figures
+from blrcheck.report.style import BLACK, BLUE, SKY, label, legend, panels
+from comparisons import text
+from comparisons.regression import plug_in, surfaces
+from comparisons.run.figure_values import Hyperparameters
+
+NAMES = ("predictive", "evidence", "hyperposterior")
+_POINTS, _MOST_ROWS = 200, 2_000
+
+
+def predictive(
+    exact: Posterior, x: Any, basis: Callable[[Any], Any] | None, new_x: Any,
+    names: tuple[str, str] = ("x", "t"),
+) -> Figure:  # fmt: skip
+    """Along an input if there is a `basis`; else at the data's rows, by `x` or by their mean."""
+    model = exact.model
+    if basis is None and new_x is not None:
+        raise InputError("new_x needs the basis too: the function from inputs to a design.")
+    if basis is not None and x is None and new_x is None:
+        raise InputError("The basis needs inputs: the data's x, or the new_x to draw the band at.")
+    inputs = np.empty(0) if x is None else as_vector(x, "x", model.summary.count)
+    shown = np.array(text.spread(model.summary.count, _MOST_ROWS), dtype=int)
+    figure, [panel] = panels(1, height=2.9)
+    if basis is not None:
+        at = np.sort(as_vector(_across(inputs) if new_x is None else new_x, "new_x"))
+        found, order = exact.predict(basis(at)), np.arange(len(at))
+    else:
+        rows = model.rows[shown]
+        found = exact.predict(rows.design, rows.row_sd)
+        order = np.argsort(found.mean if x is None else inputs[shown], kind="stable")
+        at = np.arange(1.0, len(order) + 1) if x is None else inputs[shown][order]
+    if not np.isfinite(found.var).all():
+        raise InputError("The predictive variance does not exist, so there is no band to draw.")
+    mean = found.mean[order]
+    for variance, alpha, what in (
+        (found.var, 0.3, "m(x) ± 2s(x)"),
+        (found.curve_var, 0.7, "the curve alone"),
+    ):
+        spread = 2 * np.sqrt(variance[order])
+        panel.fill_between(
+            at, mean - spread, mean + spread, color=SKY, alpha=alpha, lw=0, label=what
+        )
+    panel.plot(at, mean, color=BLUE, label="m(x)")
+    if model.has_rows and len(shown) and (x is not None or basis is None):
+        targets = model.rows.targets[shown]
+        data = (at, targets[order]) if basis is None else (inputs[shown], targets)
+        panel.plot(*data, ".", color=BLACK, label="data")
+    is_ranked = x is None and basis is None
+    panel.set_xlabel("the rows, in order of their mean" if is_ranked else label(names[0], 60))
+    panel.set_ylabel(label(names[1], 40))
+    legend(figure)
+    return figure
+
+
+def _across(inputs: Any) -> Any:
+    if not len(inputs):
+        raise InputError("There are no rows, so give new_x: the inputs to draw the band at.")
+    return np.linspace(inputs.min(), inputs.max(), _POINTS)
+
+
+def evidence(exact: Posterior) -> Figure:
+    return scale_figures.of_evidence(_surfaces(exact)).figure
+
+
+def hyperposterior(exact: Posterior) -> Figure:
+    figure = scale_figures.of_hyperposterior(_surfaces(exact), {})
+    if exact.model.estimated:
+        figure.axes[0].set_title("under the default hyperprior, in place of each estimate")
+    return figure
+
+
+def _surfaces(exact: Posterior) -> Hyperparameters:
+    full = fit(exact.model.integrating_estimates()) if exact.model.is_estimated else exact
+    estimated = None
+    with contextlib.suppress(InputError):  # the data may say nothing of a scale
+        estimated = plug_in.estimate(exact.model)
+    return surfaces.hyperparameters(estimated, full)
