@@ -1,8 +1,18 @@
 # %% [markdown]
 # # 4. Does the sampler agree?
 #
-# Here is the regression in PyMC, as a textbook would write it. NUTS knows nothing of the closed
-# forms, so if its draws match them, both are very likely right.
+# - **Teaches:** Monte Carlo error, and a test that does not cry wolf
+# - **Needs:** Lesson 2, and a first look at PyMC
+# - **Takes:** about 30 minutes
+# - **PRML:** The opening of chapter 11, and 11.2
+#
+# A sampler replaces an expectation by an average over L draws (11.1, 11.2):
+#
+# $$\mathrm{E}[f] \approx \frac{1}{L} \sum_{l=1}^{L} f\left(\mathbf{w}^{(l)}\right)$$
+#
+# Here is the regression in PyMC, as a textbook would write it. Its sampler, NUTS, is a form of the
+# book's hybrid Monte Carlo (11.5). It knows nothing of the closed forms, so if its draws match
+# them, both are very likely right.
 
 # %%
 import arviz as az
@@ -28,9 +38,11 @@ model = analytic.Model(design, t, weight_sd=0.5, noise_sd=0.3)
 exact = analytic.fit(model)
 
 # %% [markdown]
-# A sampled mean is never exactly right. Its typical error is the *Monte Carlo standard error*: the
-# posterior sd over the root of the effective sample size. An error means something only in those
-# units.
+# A sampled mean is never exactly right. For independent draws its variance is var[f] / L (11.3). A
+# Markov chain's draws are worth some other number, their *effective sample size*. The typical error
+# is then the *Monte Carlo standard error*, and an error means something only in those units:
+#
+# $$\mathrm{MCSE} = \sqrt{\mathrm{var}[f] / \mathrm{ESS}}$$
 
 
 # %%
@@ -66,12 +78,12 @@ print(f"{np.sum(largest > 3)} of {len(runs)} correct runs fail.")
 # Choose the chance of a false alarm for the *whole run*, and share it among the checks. Allow too
 # for the MCSE being an estimate. That is what `comparisons.check` does.
 
-# %%
+# %% alt="The largest error of each of 30 correct runs. Some pass three MCSE, and all lie well under the bound for the whole run."
 results = [comparisons.check(run, exact) for run in runs]
 print(f"{sum(result.verdict == 'fail' for result in results)} of {len(runs)} correct runs fail.")
 print(results[0])
 
-_, axes = plt.subplots(figsize=(7, 2.6), layout="constrained")
+_, axes = plt.subplots(figsize=(6.4, 2.6), layout="constrained")
 axes.plot(largest, "o", color="#0072B2")
 axes.axhline(3, color="#D55E00", linestyle="--", label="three MCSE")
 axes.axhline(results[0].checks[0].critical, color="k", label="the bound for the whole run")
@@ -81,7 +93,8 @@ _ = axes.legend(loc="upper center", ncols=2, bbox_to_anchor=(0.5, 1.2), frameon=
 # %% [markdown]
 # The price is stated as the *resolution*: the error, in posterior sds, that would be flagged half
 # the time. A pass says nothing of smaller errors, and only more draws can.
-#
+
+# %% [markdown]
 # ## Exercise
 #
 # Find the bound, in MCSE, at which a run with a hundred independent checks has a 1% chance of any
@@ -94,12 +107,10 @@ def check(bound):
     return bool(abs(np.mean(np.abs(simulated).max(axis=1) > bound) - 0.01) < 0.001)
 
 
-# %% [markdown]
-# ### Solution
-#
+# %% [markdown] tags=["solution"]
 # Every check must pass, so each may fail with probability 1 − 0.99^(1/100), half on each side.
 
-# %%
+# %% tags=["solution"]
 from statistics import NormalDist
 
 each = 1 - 0.99 ** (1 / 100)

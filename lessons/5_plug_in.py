@@ -1,13 +1,28 @@
 # %% [markdown]
 # # 5. When is EM good enough?
 #
-# EM picks one α and one β, and m(x) and s²(x) treat them as known: the *plug-in*. A fully Bayesian
-# fit gives them hyperpriors, and averages over them. People often sample the second, compare it
-# with the first, and blame the sampler for the gap.
+# - **Teaches:** What treating α and β as known leaves out
+# - **Needs:** Lessons 3 and 4
+# - **Takes:** about 30 minutes
+# - **PRML:** 3.5
 #
-# **Predict:** with a dozen rows, is the sampled predictive variance above s²(x) or below it?
+# A fully Bayesian fit gives α and β *hyperpriors*, and averages its predictions over them (3.74):
+#
+# $$p(t \mid \mathbf{t}) = \mathrm{E}\left[\, p(t \mid \mathbf{t}, \alpha, \beta) \mid \mathbf{t} \,\right]$$
+#
+# The book's *evidence approximation*, which we call the *plug-in*, uses EM's one pair instead
+# (3.75). That gives m(x) and s²(x):
+#
+# $$p(t \mid \mathbf{t}) \approx p\left(t \mid \mathbf{t}, \hat{\alpha}, \hat{\beta}\right)$$
+#
+# People often sample the first, compare it with the second, and blame the sampler for the gap.
+#
+# How large the gap is depends much on the data. So we simulate 101 sets of a dozen rows, find each
+# one's largest gap exactly, and teach from the median one.
+#
+# **Predict:** is the full predictive variance above s²(x), or below it?
 
-# %%
+# %% alt="A histogram of the gap over 101 data sets. All are positive, most lie near the marked median, and a few are far larger."
 import matplotlib.pyplot as plt
 import numpy as np
 
@@ -27,7 +42,29 @@ def fits(rows, seed=0):
     return (analytic.fit(analytic.Model(bumps(x), t, **scales)) for scales in ({}, hyperpriors))
 
 
-plug_in, full = fits(12)
+def exact_gap(seed):
+    plug_in, full = fits(12, seed)
+    return (full.predict(at).var / plug_in.predict(at).var - 1).max()
+
+
+gaps = np.array([exact_gap(seed) for seed in range(101)])
+typical = int(np.argsort(gaps)[50])
+low, median, high = np.quantile(gaps, [0.1, 0.5, 0.9])
+print(f"The median gap is {median:+.0%}, and eight in ten lie from {low:+.0%} to {high:+.0%}.")
+
+_, axes = plt.subplots(figsize=(6.4, 2.6), layout="constrained")
+axes.hist(100 * gaps, np.geomspace(100 * gaps.min(), 100 * gaps.max(), 25), color="#56B4E9")
+axes.axvline(100 * median, color="k", label="the one that we use")
+axes.set(xscale="log", xlabel="full variance over s²(x), in % more", ylabel="data sets")
+axes.xaxis.set_major_formatter("{x:g}")
+_ = axes.legend()
+
+# %% [markdown]
+# Now we sample that data set with its hyperpriors, as a careful person might, and compare the draws
+# with s²(x).
+
+# %%
+plug_in, full = fits(12, typical)
 draws = pymc_models.sample(full.model, at=at, seed=5)
 sampled_var = draws["posterior"]["prediction"].var(("chain", "draw")).to_numpy()
 gap = sampled_var / plug_in.predict(at).var - 1
@@ -42,7 +79,7 @@ print(f"The sampled variance is {gap.min():+.0%} to {gap.max():+.0%} from s²(x)
 # %%
 own_error = full.predict(at).var / plug_in.predict(at).var - 1
 print(f"With no sampler at all, the gap is {own_error.min():+.0%} to {own_error.max():+.0%}.")
-print(comparisons.check(draws, full))
+print(comparisons.check(draws, full).headline())
 
 # %% [markdown]
 # The plug-in acts as if the noise sd were known. A few rows leave room for a much larger one, and
@@ -54,7 +91,7 @@ print(comparisons.check(draws, full))
 # We call it adequate if its mean and sd are both within a twentieth of the predictive sd.
 
 
-# %%
+# %% alt="The error of the plug-in falls about as one over the number of rows, and crosses the limit of adequacy."
 def plug_in_error(rows, seed=0):
     simple, exact = (fit.predict(at) for fit in fits(rows, seed))
     sd = np.sqrt(exact.var)
@@ -63,7 +100,7 @@ def plug_in_error(rows, seed=0):
 
 sizes = [12, 25, 50, 100, 200, 400, 1000]
 errors = np.array([[plug_in_error(rows, seed) for seed in range(10)] for rows in sizes])
-_, axes = plt.subplots(figsize=(7, 3), layout="constrained")
+_, axes = plt.subplots(figsize=(6.4, 3), layout="constrained")
 axes.loglog(sizes, errors, ".", color="#0072B2")
 axes.axhline(0.05, color="k", linestyle="--", label="adequate below here")
 axes.set(xlabel="rows", ylabel="plug-in's error, in sds", title="Each dot is one data set")
@@ -83,12 +120,10 @@ def check(noise_variance):
     return bool(np.isclose(noise_variance, full.predict(at).noise_var[0]))
 
 
-# %% [markdown]
-# ### Solution
-#
+# %% [markdown] tags=["solution"]
 # It is the mean of the squared noise sd, which is more than the square of its mean.
 
-# %%
+# %% tags=["solution"]
 noise = full.scales["noise_sd"]
 answer = noise.mean**2 + noise.sd**2
 assert check(answer)

@@ -1,6 +1,11 @@
 # %% [markdown]
 # # 8. Is the model any good?
 #
+# - **Teaches:** Predictive checks, leave-one-out, and revising a model
+# - **Needs:** Lessons 3 and 4, and pandas
+# - **Takes:** about 45 minutes
+# - **PRML:** 3.4 for the evidence, and 1.3 for leave-one-out
+#
 # A pass says that the sampler has computed the model's posterior. It does not say that the model
 # describes the world. For that we must face the data.
 #
@@ -21,28 +26,31 @@ hyperpriors = {"weight_sd": analytic.DefaultPrior(), "noise_sd": analytic.Defaul
 
 first = blrcheck.from_formula("spots ~ scale(last)", table, **hyperpriors)
 run = first.compare()
-print(run)
+print(f"Verdict: {run.verdict}")
 
 # %% [markdown]
 # **Predict:** the sampler agrees with the exact answer. Will data simulated from this posterior
 # look like the real data?
 
-# %%
+# %% alt="The cumulative distribution of the counts, over those of simulated data. The simulated ones reach far below zero."
 blrcheck.figure(run, "posterior_predictive")
 
 # %% [markdown]
 # ## What went wrong
 #
 # The model simulates negative counts. Leave-one-out shows more. Each row's *PIT* is where its
-# target falls in the prediction made from all other rows. It should be uniform, and unrelated to
-# anything else that we know.
+# target falls in the prediction made from all other rows:
+#
+# $$u_n = P\left(t \le t_n \mid \mathbf{t}_{-n}\right)$$
+#
+# It should be uniform, and unrelated to anything else that we know.
 
 
-# %%
+# %% alt="The PIT shows no trend with the last count, but rises steeply with the last change."
 def criticise(regression):
     exact = analytic.fit(regression.model)
     pit = analytic.leave_one_out(exact).pit
-    _, (left, right) = plt.subplots(1, 2, figsize=(8, 2.8), sharey=True, layout="constrained")
+    _, (left, right) = plt.subplots(1, 2, figsize=(6.4, 2.6), sharey=True, layout="constrained")
     change = table["last"] - table["before"]
     left.plot(table["last"], pit, ".", color="#0072B2")
     left.set(xlabel="last year's count", ylabel="leave-one-out PIT")
@@ -61,23 +69,19 @@ first_fit = criticise(first)
 # ## The repair
 #
 # Add the year before. The evidence and leave-one-out both compare models of the same targets: the
-# first scores what the prior predicted, and the second what the posterior predicts.
+# first scores what the prior predicted (3.68), and the second what the posterior predicts.
 
-# %%
+# %% alt="With two lags, the PIT has no trend with the last count or the last change."
 second = blrcheck.from_formula("spots ~ scale(last) + scale(before)", table, **hyperpriors)
 second_fit = criticise(second)
-for one in analytic.rank({"one lag": first_fit, "two lags": second_fit}).standings:
-    print(
-        f"{one.name}: log evidence {one.log_evidence:.1f}, leave-one-out {one.elpd_loo:.1f} "
-        f"({one.elpd_difference:.1f} ± {one.difference_se:.1f} from the best)"
-    )
+analytic.rank({"one lag": first_fit, "two lags": second_fit})
 
 # %% [markdown]
 # The trend is gone, but the counts can still go negative. Modelling their square root repairs
 # that, since squaring any prediction gives a count of zero or more. A revised model gets the whole
 # workflow again, starting with the sampler.
 
-# %%
+# %% alt="For the roots of the counts, the cumulative distribution of the data lies among those of simulated data."
 formula = "sqrt(spots) ~ scale(sqrt(last)) + scale(sqrt(before))"
 third = blrcheck.from_formula(formula, table, **hyperpriors)
 revised = third.compare()
@@ -87,7 +91,8 @@ blrcheck.figure(revised, "posterior_predictive")
 # %% [markdown]
 # One caution: leaving out one year keeps the later ones, so these scores judge the fit, and not a
 # forecast made in real time.
-#
+
+# %% [markdown]
 # ## Exercise
 #
 # Is the third model better than the second? Their leave-one-out scores are densities of different
@@ -106,12 +111,12 @@ def check(total):
     return bool(np.isclose(total, np.sum(of_roots + np.log(ratio))))
 
 
-# %% [markdown]
-# ### Solution
+# %% [markdown] tags=["solution"]
+# A density changes by the Jacobian (1.27), here the derivative of the root:
 #
-# A density changes by the Jacobian, here the derivative of the root: 1 / (2√count).
+# $$p(c) = p\left(\sqrt{c}\right) \frac{1}{2\sqrt{c}}$$
 
-# %%
+# %% tags=["solution"]
 answer = np.sum(of_roots - np.log(2 * np.sqrt(counts)))
 assert check(answer)
 assert not check(of_roots.sum())

@@ -1,63 +1,100 @@
-"""Run the lessons, and write them as linked HTML pages under out/lessons."""
+"""Run the lessons, and write their pages and students' notebooks under out/lessons.
 
+A cell with a figure has `alt="…"`. One that is tagged "solution" or "spoiler" is folded on the
+page, and a solution is left out of the notebook. Each exercise calls its result `answer`.
+"""
+
+import itertools
 import re
 import sys
 import time
 from pathlib import Path
 
+import jinja2
 import jupytext
 import nbformat
+from latex2mathml.converter import convert
+from markupsafe import Markup
 from nbclient import NotebookClient
-from nbconvert import HTMLExporter
+from nbconvert.filters import markdown2html
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
 from traitlets.config import Config
 
 HERE = Path(__file__).parent
 OUT = HERE.parent / "out" / "lessons"
 NO_PORTS = Config({"KernelManager": {"transport": "ipc"}})
-# No scripts and no outside requests, unlike nbconvert's full templates.
-PAGE = """<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8"><title>{title}</title>
-<meta name="viewport" content="width=device-width, initial-scale=1"><style>
-body {{ max-width: 52rem; margin: 0 auto; padding: 1rem; font: 16px/1.5 system-ui, sans-serif }}
-pre {{ margin: .5rem 0; padding: .6rem; white-space: pre-wrap; font-size: .8rem }}
-.input_area pre {{ background: #f4f4f4 }}
-.output_text pre {{ border-left: 3px solid #56b4e9 }}
-.prompt, .anchor-link {{ display: none }}
-img {{ max-width: 100% }}
-nav {{ display: flex; gap: 2rem; margin: 1rem 0 }}
-</style></head><body><nav>{links}</nav>{body}<nav>{links}</nav></body></html>"""
+FOLDS = {"solution": "Solution", "spoiler": "Show the answer"}
 
 
-def title_of(lesson: Path) -> str:
-    return re.findall(r"^# # (.+)", lesson.read_text("utf-8"), re.MULTILINE)[0]
+def as_prose(source: str) -> Markup:
+    """Equations become MathML, which a browser sets with no script and no outside request."""
+    parts = re.split(r"\$\$(.+?)\$\$", source, flags=re.DOTALL)
+    parts[::2] = map(markdown2html, parts[::2])
+    parts[1::2] = (
+        f'<div class="wide">{convert(one, display="block")}</div>' for one in parts[1::2]
+    )
+    return Markup("".join(parts))
 
 
-def write(name: str, title: str, notebook: nbformat.NotebookNode, links: dict[str, str]) -> None:
-    body, _ = HTMLExporter(template_name="basic").from_notebook_node(notebook)
-    nav = "".join(f'<a href="{page}.html">{text}</a>' for text, page in links.items())
-    (OUT / f"{name}.html").write_text(PAGE.format(title=title, links=nav, body=body), "utf-8")
+def as_code(source: str) -> Markup:
+    return Markup(highlight(source, PythonLexer(), HtmlFormatter()))
+
+
+def fold_of(cell: nbformat.NotebookNode) -> str | None:
+    return next((FOLDS[tag] for tag in cell.metadata.get("tags", ()) if tag in FOLDS), None)
+
+
+def write_page(name: str, **values: object) -> None:
+    pages = jinja2.Environment(loader=jinja2.FileSystemLoader(HERE), autoescape=True)
+    pages.filters |= {"prose": as_prose, "code": as_code}
+    colours = HtmlFormatter(style="xcode").get_style_defs(".highlight")
+    page = pages.get_template("page.html").render(colours=Markup(colours), **values)
+    (OUT / f"{name}.html").write_text(page, "utf-8")
+
+
+def for_students(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
+    cells = [cell for cell in notebook.cells if "solution" not in cell.metadata.get("tags", ())]
+    cells += map(nbformat.v4.new_code_cell, ["# Set `answer` here.\n", "assert check(answer)"])
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    return nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
+
+
+def run(notebook: nbformat.NotebookNode, name: str) -> None:
+    NotebookClient(notebook, timeout=600, kernel_name="python3", config=NO_PORTS).execute()
+    for cell in notebook.cells:
+        for shown in (output.get("data", {}) for output in cell.get("outputs", [])):
+            if shown.get("text/plain", "").startswith("<Figure") and "image/png" not in shown:
+                raise RuntimeError(f"A figure of {name} was not drawn.")
+            if "image/png" in shown and not cell.metadata.get("alt"):
+                raise RuntimeError(f"A figure of {name} has no alt text.")
+
+
+def number_of(lesson: Path) -> int:
+    return int(lesson.name.partition("_")[0])
 
 
 def main(wanted: list[str]) -> None:
     OUT.mkdir(parents=True, exist_ok=True)
-    lessons = sorted(HERE.glob("[0-9]_*.py"))
-    pages = ["index", *(lesson.stem for lesson in lessons), "index"]
+    lessons = sorted(HERE.glob("[0-9]*_*.py"), key=number_of)
+    pages, contents = ["index", *(lesson.stem for lesson in lessons), "index"], []
     for place, lesson in enumerate(lessons):
-        if wanted and lesson.name[0] not in wanted:
-            continue
         start, notebook = time.perf_counter(), jupytext.read(lesson)
-        NotebookClient(notebook, timeout=600, kernel_name="python3", config=NO_PORTS).execute()
-        for output in (output for cell in notebook.cells for output in cell.get("outputs", [])):
-            shown = output.get("data", {})
-            if shown.get("text/plain", "").startswith("<Figure") and "image/png" not in shown:
-                raise RuntimeError(f"A figure of {lesson.name} was not drawn.")
+        heading, facts, *_ = notebook.cells[0].source.split("\n\n")
+        title = heading.removeprefix("# ")
+        contents.append({"name": lesson.stem, "title": title, "facts": facts})
+        if wanted and str(number_of(lesson)) not in wanted:
+            continue
+        nbformat.write(for_students(notebook), OUT / f"{lesson.stem}.ipynb")
+        run(notebook, lesson.name)
         links = {"Previous": pages[place], "Contents": "index", "Next": pages[place + 2]}
-        write(lesson.stem, title_of(lesson), notebook, links)
-        print(f"{lesson.name}: {time.perf_counter() - start:.0f} s")
-    contents = "\n".join(f"- [{title_of(lesson)}]({lesson.stem}.html)" for lesson in lessons)
-    title = "Lessons in the Bayesian workflow"
-    cell = nbformat.v4.new_markdown_cell(f"# {title}\n\n{contents}")
-    write("index", title, nbformat.v4.new_notebook(cells=[cell]), {})
+        sections = [
+            (fold, list(cells)) for fold, cells in itertools.groupby(notebook.cells, fold_of)
+        ]
+        write_page(lesson.stem, title=title, notebook=lesson.stem, links=links, sections=sections)
+        print(f"{lesson.name}: {time.perf_counter() - start:.0f} s", flush=True)
+    write_page("index", title="Lessons in the Bayesian workflow", contents=contents)
     print(f"Open {OUT / 'index.html'}")
 
 

@@ -168,10 +168,11 @@ def _several(values: Array) -> Array:
 def _rhat_limit(ess: float, halves: int, count: int) -> float:
     """An R-hat that healthy chains rarely exceed, in any of `count` quantities.
 
-    R-hat² − 1 is about (χ²/df − 1) × halves / ESS.
+    R-hat² − 1 is about χ²/df × halves / ESS for slow chains, and halves / ESS less for independent
+    draws. Up to four chains get the second, stricter limit. Many slow ones would seldom meet it.
     """
     extreme = scipy.special.chdtri(halves - 1, _RHAT_FALSE_ALARM / (2 * count)) / (halves - 1)
-    return max(1.01, math.sqrt(1 + (extreme - 1) * halves / ess))
+    return max(1.01, math.sqrt(1 + (extreme * halves - min(halves, 8)) / ess))
 
 
 def _is_more_than_slow(row: Diagnostics, values: Array, count: int) -> bool:

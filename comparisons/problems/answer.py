@@ -36,6 +36,6 @@ def from_scipy(name: str, frozen: Iterable[Any]) -> dict[str, Reference]:
 
 def mixture(mass: Array, means: Array | float, sds: Array | float) -> GaussianMixture:
     mass, means, sds = np.broadcast_arrays(mass / mass.sum(), means, sds)
-    mean = float(mass @ means)
+    mean = round(float(mass @ means), 10) + 0.0  # so that a mean of 0 is shown as 0
     sd = math.sqrt(mass @ (sds**2 + (means - mean) ** 2))
     return GaussianMixture(mass, means, sds, (mean, sd), 0.0)

@@ -255,3 +255,12 @@ def test_a_mapping_that_would_go_unused_is_refused():
     exact = fit(Model(*THREE_ROWS, **DEFAULTS))
     with pytest.raises(InputError, match="map one thing twice"):
         check({"s": normal()}, exact, var={"noise_sd": "s", "noise_precision": "s"})
+
+
+def test_an_ensembles_many_slow_chains_are_healthy_unless_one_sits_apart():
+    shocks = np.random.default_rng(0).normal(0, np.sqrt(1 - 0.9**2), (32, 1_100))
+    chains = signal.lfilter([1], [1, -0.9], shocks, axis=1)[:, 100:]
+    exact = {"x": stats.norm()}
+    assert comparisons.check({"x": chains[:, :600]}, exact, tolerance=0.3).verdict == "pass"
+    chains[0] += 3
+    assert "disagree" in comparisons.check({"x": chains}, exact).health.problems[0]
