@@ -4,7 +4,7 @@ LOWEST := $(VENV)/lowest
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test test-lowest lint lessons study bench wheel-test
+.PHONY: demo test test-lowest lint lessons study samplers bench wheel-test
 
 demo: $(VENV)/has-core
 	$(BIN)/blrcheck demo
@@ -31,6 +31,9 @@ lessons: $(VENV)/has-lessons
 
 study: $(VENV)/has-core
 	$(BIN)/python -m benchmarks.study
+
+samplers: $(VENV)/has-samplers
+	$(BIN)/python -m benchmarks.samplers
 
 bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks.speed

@@ -21,6 +21,9 @@ TABLES: dict[str, Callable[[Cell], str]] = {
 
 
 def publish_tables(score: comparisons.Score) -> None:
+    problems = map(comparisons.problems.get, score.problems)
+    described = [[f"`{one.name}`", str(one.dim), one.tests, one.source] for one in problems]
+    publish("samplers.md", "problems", ["name", "dim", "what it tests", "source"], described)
     for name, shown in TABLES.items():
         rows = [[p, *(shown(score[p, s]) for s in score.samplers)] for p in score.problems]
         publish("samplers.md", name, ["problem", *score.samplers], rows)

@@ -77,9 +77,11 @@ def other_draws(executor: Executor) -> Rows:
 
 
 def power(executor: Executor) -> Rows:
-    runs = repeat(trials.small_errors, 100, executor)
+    runs = repeat(partial(trials.small_errors, 0.03, 0.05), 100, executor)
     yield ["an sd 5% too small", rate(runs["sd"])]
     yield ["a mean 0.05 sd off", rate(runs["mean"])]
+    runs = repeat(partial(trials.small_errors, 0.01, 0.015), 100, executor)
+    yield ["an sd 1.5% too small, at `--tolerance 0.01`", rate(runs["sd"])]
 
 
 def mistakes(executor: Executor) -> Rows:

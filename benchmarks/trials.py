@@ -121,22 +121,24 @@ def other_draws(kind: str, seed: int) -> dict[str, float]:
     return {"fail": result.verdict == "fail", "differs": bool(result.differing)}
 
 
-def small_errors(seed: int) -> dict[str, float]:
-    """Spoil the new observation at one point alone, where no joint check can help."""
-    exact, at = problem("sine")
-    sample = select(Draws(pymc_models.sample(exact.model, at, seed=seed)), exact.model)
-    truth, point = exact.predict(at), np.eye(len(at))[2]
+def small_errors(tolerance: float, size: float, seed: int) -> dict[str, float]:
+    """Spoil the new observation at one point alone, where no joint check can help.
+
+    The first look of one of compare's two tests has a quarter of the false alarms. A fine tolerance
+    takes it to a second look, with an eighth of them and ten times the draws.
+    """
+    (exact, at), is_fine = problem("sine"), tolerance < SAMPLED_TOLERANCE
+    tree = pymc_models.sample(exact.model, at, seed=seed, draws=Settings.draws * 10**is_fine)
+    sample, truth, point = select(Draws(tree), exact.model), exact.predict(at), np.eye(len(at))[2]
     good = sample.predictions["prediction"]
-    spoilt = {
-        "sd": good - 0.05 * point * (good - truth.mean),
-        "mean": good + 0.05 * point * np.sqrt(truth.var),
-    }
+    spoilt = {"sd": good - size * point * (good - truth.mean)}
+    if not is_fine:
+        spoilt["mean"] = good + size * point * np.sqrt(truth.var)
     caught = {}
     for name, values in spoilt.items():
         wrong = dataclasses.replace(sample, predictions=sample.predictions | {"prediction": values})
-        case = quantities.case_of(wrong, exact)
-        # The first look of one of compare's two tests has a quarter of the false alarms.
-        caught[name] = judge(name, case, SAMPLED_TOLERANCE, FALSE_ALARM / 4).verdict == "fail"
+        case, level = quantities.case_of(wrong, exact), FALSE_ALARM / (8 if is_fine else 4)
+        caught[name] = judge(name, case, tolerance, level).verdict == "fail"
     return dict(caught)
 
 

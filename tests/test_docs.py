@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import comparisons
 from blrcheck import read_run
 from tests.cases import agrees
 
@@ -32,6 +33,8 @@ def test_the_examples_run(page, cli):
         program, *arguments = shlex.split(line)
         if program != "blrcheck":
             subprocess.run(line, shell=True, check=True)
+        elif arguments[0] == "score":  # it too samples, so one inconclusive run is no failure
+            assert cli(*arguments).code in (0, 3), line
         elif arguments[0] == "compare":
             assert agrees(lambda seed: stored_run(cli(*arguments, "--seed", seed)))
         else:
@@ -83,7 +86,15 @@ def test_the_files_that_the_architecture_names_exist():
     named = re.findall(
         r"`([\w/]+\.(?:py|html|txt))`", (ROOT / "docs/architecture.md").read_text("utf-8")
     )
-    folders = ("analytic", "pymc_models", "comparisons", "blrcheck", "tests")
+    folders = (
+        "analytic",
+        "pymc_models",
+        "comparisons",
+        "blrcheck",
+        "tests",
+        "lessons",
+        "benchmarks",
+    )
     files = [path for folder in folders for path in (ROOT / folder).rglob("*.*")]
     assert [name for name in named if not any(path.match(name) for path in files)] == []
 
@@ -106,3 +117,11 @@ def test_the_conjugate_example_passes_the_right_shape_and_fails_the_wrong_one():
 
     assert agrees(run)
     assert names["wrong"].verdict == "fail"
+
+
+def test_the_pytest_example_passes():
+    names = {"comparisons": comparisons}
+    first, second = (code for _, code in blocks(ROOT / "docs/samplers.md"))
+    exec(first.rpartition("print(")[0] + second, names)
+    for name in names["test_my_sampler"].pytestmark[0].args[1]:
+        names["test_my_sampler"](name)

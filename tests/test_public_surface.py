@@ -19,6 +19,7 @@ from analytic.results.ranking import Standing
 from blrcheck.cli.commands import blrcheck as commands
 from comparisons.formulas.results import Outcome
 from comparisons.judge.results import Check, Diagnosis
+from comparisons.scoring.values import Cell
 
 PINNED = Path(__file__).with_name("public_surface.txt")
 API = (Path(__file__).parent.parent / "docs" / "api.md").read_text("utf-8")
@@ -31,7 +32,7 @@ def signature(function):
 
 
 def described(name, value):
-    is_built_by_users = inspect.isclass(value) and ".spec." in value.__module__
+    is_built_by_users = inspect.isclass(value) and re.search(r"\.(spec|sklearn)", value.__module__)
     if inspect.isfunction(value) or (
         is_built_by_users and name.split(".")[1] not in ("InputError", "RowSummary")
     ):
@@ -55,10 +56,10 @@ def described(name, value):
 
 def surface():
     modules = analytic, analytic.closed_form, pymc_models, pymc_models.faults, comparisons, blrcheck
-    for module in modules:
+    for module in (*modules, comparisons.problems, blrcheck.sklearn):
         for name in sorted(module.__all__):
             yield from described(f"{module.__name__}.{name}", getattr(module, name))
-    for record in (Maximum, Step, Standing, Check, Outcome, Diagnosis):
+    for record in (Maximum, Step, Standing, Check, Outcome, Diagnosis, Cell):
         yield from described(f"record {record.__name__}", record)
     for name, command in commands.commands.items():
         for parameter in command.params:
