@@ -4,7 +4,7 @@
 # - **Teaches:** Partial pooling, and why small groups are shrunk most
 # - **Needs:** Lesson 3, and pandas
 # - **Takes:** about 30 minutes
-# - **PRML:** 2.3.6 and 3.5. Groups go beyond the book
+# - **PRML:** Sections 2.3.6 and 3.5. Groups go beyond the book
 #
 # Twenty sites each have their own true level, and from 2 to 30 noisy measurements of it. We
 # simulate them, so we know the truth.
@@ -89,9 +89,11 @@ squares = []
 for truth, other in map(simulate, range(1, 101)):
     estimates = other.groupby("site").t.mean(), other.t.mean(), partly_pooled(other)[1].mean
     squares.append([np.mean((estimate - truth) ** 2) for estimate in estimates])
-errors = pd.Series(np.sqrt(np.mean(squares, 0)), ["none", "complete", "partial"], name="rms error")
+errors = pd.Series(
+    np.sqrt(np.mean(squares, 0)), ["no pooling", "complete", "partial"], name="rms error"
+)
 assert errors.idxmin() == "partial"
-errors.rename_axis("pooling").round(2).reset_index()
+errors.round(2).to_frame()
 
 # %% [markdown]
 # ## Exercise

@@ -4,7 +4,7 @@
 # - **Teaches:** What the plug-in, the variational answer and MCMC each get right
 # - **Needs:** Lessons 3 to 5
 # - **Takes:** about 40 minutes
-# - **PRML:** 3.5, 10.3 and chapter 11
+# - **PRML:** Sections 3.5, 10.3 and chapter 11
 #
 # We fit a noisy sine from a dozen rows, with a Gamma hyperprior on each precision (10.89, and
 # exercise 10.26 for β). The book has three ways to the posterior, and for so small a problem there
@@ -79,14 +79,14 @@ styles = zip(
 )
 for (name, sd), style, colour in styles:
     axes.plot(grid, sd, style, color=colour, label=name)
-axes.set(xlabel="x", ylabel="predictive sd", ylim=(0, None))
+axes.set(xlabel="x", ylabel="predictive sd", ylim=(0, 1.15 * sds["exact"].max()))
 axes.legend(ncols=4, frameon=False, loc="lower center")
 worst = {name: f"{np.abs(sd / sds['exact'] - 1).max():.1%}" for name, sd in sds.items()}
 pd.DataFrame({"largest error in the sd": worst})
 
 # %% [markdown]
 # ## The repair
-#
+# The plug-in and the variational answer nearly coincide here, and both are too sure of themselves.
 # Know which kind of error you have. That of MCMC is chance: more draws shrink it, and it can be
 # tested. Those of the other two are built in. No more work removes them, though more rows do, and
 # they can only be measured against an exact answer.

@@ -4,7 +4,7 @@
 # - **Teaches:** How to read a prior, and how rows turn it into a posterior
 # - **Needs:** NumPy, and the multivariate normal
 # - **Takes:** about 30 minutes
-# - **PRML:** 3.1 and 3.3.1, with figure 3.7
+# - **PRML:** Sections 3.1 and 3.3.1, with figure 3.7
 #
 # A regression says that a target t is a curve plus noise (3.3, 3.8). The functions φ are the
 # *basis*, and their values at all N inputs make the *design matrix* Φ.
@@ -63,7 +63,7 @@ for n, (left, middle, right) in zip([0, 1, 2, 20], rows, strict=True):
 
 # %% [markdown]
 # One row says little about a line: its likelihood is a ridge. Two ridges cross, and twenty leave a
-# small ellipse at the true weights, which the cross marks. Row by row, we end where fitting all the
+# small ellipse near the true weights, which the cross marks. Row by row, we end where fitting all the
 # rows at once does:
 
 # %%

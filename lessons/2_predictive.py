@@ -4,11 +4,11 @@
 # - **Teaches:** The predictive mean and variance, and what a basis rules out
 # - **Needs:** Lesson 1
 # - **Takes:** about 30 minutes
-# - **PRML:** 3.3.2, with figures 3.8 and 3.9
+# - **PRML:** Section 3.3.2, with figures 3.8 and 3.9
 #
 # A new target is wᵀφ(x) plus noise, a sum of two independent normals. So its *predictive
 # distribution* is normal too (3.58, 3.59). We call its mean m(x), and its variance s²(x), which is
-# the book's σ²ₙ(x).
+# the book's σ²(x).
 #
 # $$m(x) = \mathbf{m}_N^\top \phi(x)$$
 #
@@ -108,7 +108,7 @@ show(bumps)
 # The model is surest where it has seen nothing. Far from every bump φ(x) is zero, so the curve is
 # zero whatever the weights are, and only the noise is left. The algebra is right. It was the basis
 # that ruled out every other curve, before any data came. The book notes this fault of local bases
-# at the end of 3.3.2.
+# in section 3.3.2.
 #
 # ## The repair
 #

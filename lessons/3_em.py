@@ -4,7 +4,7 @@
 # - **Teaches:** The evidence, climbing it, and choosing a model by it
 # - **Needs:** Lesson 2
 # - **Takes:** about 45 minutes
-# - **PRML:** 3.4, 3.5 and 9.3.4, with figure 3.14
+# - **PRML:** Sections 3.4, 3.5 and 9.3.4, with figure 3.14
 #
 # The *evidence*, or marginal likelihood, is the density of the targets with the weights averaged
 # out (3.77; 3.86 writes out its log):

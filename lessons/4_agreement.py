@@ -8,10 +8,10 @@
 #
 # A sampler replaces an expectation by an average over L draws (11.1, 11.2):
 #
-# $$\mathrm{E}[f] \approx \frac{1}{L} \sum_{l=1}^{L} f\left(\mathbf{w}^{(l)}\right)$$
+# $$\mathrm{E}[f] \approx \frac{f(\mathbf{w}_1) + \dots + f(\mathbf{w}_L)}{L}$$
 #
 # Here is the regression in PyMC, as a textbook would write it. Its sampler, NUTS, is a form of the
-# book's hybrid Monte Carlo (11.5). It knows nothing of the closed forms, so if its draws match
+# book's hybrid Monte Carlo (section 11.5). It knows nothing of the closed forms, so if its draws match
 # them, both are very likely right.
 
 # %%
@@ -78,7 +78,7 @@ print(f"{np.sum(largest > 3)} of {len(runs)} correct runs fail.")
 # Choose the chance of a false alarm for the *whole run*, and share it among the checks. Allow too
 # for the MCSE being an estimate. That is what `comparisons.check` does.
 
-# %% alt="The largest error of each of 30 correct runs. Some pass three MCSE, and all lie well under the bound for the whole run."
+# %% alt="The largest error of each of 30 correct runs. Some exceed three MCSE, and all lie well under the bound for the whole run."
 results = [comparisons.check(run, exact) for run in runs]
 print(f"{sum(result.verdict == 'fail' for result in results)} of {len(runs)} correct runs fail.")
 print(results[0])

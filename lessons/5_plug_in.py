@@ -4,7 +4,7 @@
 # - **Teaches:** What treating α and β as known leaves out
 # - **Needs:** Lessons 3 and 4
 # - **Takes:** about 30 minutes
-# - **PRML:** 3.5
+# - **PRML:** Section 3.5
 #
 # A fully Bayesian fit gives α and β *hyperpriors*, and averages its predictions over them (3.74):
 #
@@ -53,10 +53,9 @@ low, median, high = np.quantile(gaps, [0.1, 0.5, 0.9])
 print(f"The median gap is {median:+.0%}, and eight in ten lie from {low:+.0%} to {high:+.0%}.")
 
 _, axes = plt.subplots(figsize=(6.4, 2.6), layout="constrained")
-axes.hist(100 * gaps, np.geomspace(100 * gaps.min(), 100 * gaps.max(), 25), color="#56B4E9")
+axes.hist(100 * gaps, 25, color="#56B4E9")
 axes.axvline(100 * median, color="k", label="the one that we use")
-axes.set(xscale="log", xlabel="full variance over s²(x), in % more", ylabel="data sets")
-axes.xaxis.set_major_formatter("{x:g}")
+axes.set(xlabel="the gap: how far the full variance is above s²(x), in %", ylabel="data sets")
 _ = axes.legend()
 
 # %% [markdown]
@@ -91,7 +90,7 @@ print(comparisons.check(draws, full).headline())
 # We call it adequate if its mean and sd are both within a twentieth of the predictive sd.
 
 
-# %% alt="The error of the plug-in falls about as one over the number of rows, and crosses the limit of adequacy."
+# %% alt="The error of the plug-in falls as rows are added, and crosses the limit of adequacy."
 def plug_in_error(rows, seed=0):
     simple, exact = (fit.predict(at) for fit in fits(rows, seed))
     sd = np.sqrt(exact.var)

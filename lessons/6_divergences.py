@@ -4,7 +4,7 @@
 # - **Teaches:** Funnels, and what cures them
 # - **Needs:** Lesson 4
 # - **Takes:** about 30 minutes
-# - **PRML:** 11.5, for the leapfrog steps. The rest is newer than the book
+# - **PRML:** Section 11.5, for the leapfrog steps. The rest is newer than the book
 #
 # Eight schools each estimated the effect of coaching, with a known standard error σⱼ (Rubin, 1981;
 # the numbers ship with ArviZ). Each school's effect is a common mean plus its own offset, and the

@@ -4,7 +4,7 @@
 # - **Teaches:** What R-hat cannot see, and simulation-based calibration
 # - **Needs:** Lesson 4
 # - **Takes:** about 40 minutes
-# - **PRML:** 3.3.1 and 11.2. Calibration is newer than the book
+# - **PRML:** Sections 3.3.1 and 11.2. Calibration is newer than the book
 #
 # Here are three faulty samplers of one regression. Each should draw from the posterior (3.53,
 # 3.54),

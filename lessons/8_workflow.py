@@ -4,7 +4,7 @@
 # - **Teaches:** Predictive checks, leave-one-out, and revising a model
 # - **Needs:** Lessons 3 and 4, and pandas
 # - **Takes:** about 45 minutes
-# - **PRML:** 3.4 for the evidence, and 1.3 for leave-one-out
+# - **PRML:** Sections 3.4 for the evidence, and 1.3 for leave-one-out
 #
 # A pass says that the sampler has computed the model's posterior. It does not say that the model
 # describes the world. For that we must face the data.
@@ -32,7 +32,7 @@ print(f"Verdict: {run.verdict}")
 # **Predict:** the sampler agrees with the exact answer. Will data simulated from this posterior
 # look like the real data?
 
-# %% alt="The cumulative distribution of the counts, over those of simulated data. The simulated ones reach far below zero."
+# %% alt="The cumulative distribution of the counts, over those of simulated data. The simulated ones reach well below zero."
 blrcheck.figure(run, "posterior_predictive")
 
 # %% [markdown]
@@ -46,7 +46,7 @@ blrcheck.figure(run, "posterior_predictive")
 # It should be uniform, and unrelated to anything else that we know.
 
 
-# %% alt="The PIT shows no trend with the last count, but rises steeply with the last change."
+# %% alt="The PIT shows little trend with the last count, but rises steeply with the last change."
 def criticise(regression):
     exact = analytic.fit(regression.model)
     pit = analytic.leave_one_out(exact).pit

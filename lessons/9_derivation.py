@@ -4,7 +4,7 @@
 # - **Teaches:** Why a test on real data can miss a wrong formula, and what finds it
 # - **Needs:** Lessons 2 and 4
 # - **Takes:** about 25 minutes
-# - **PRML:** 3.3.2 and 3.5.1
+# - **PRML:** Sections 3.3.2 and 3.5.1
 #
 # You have derived the predictive distribution (3.58, 3.59), and typed it in:
 #

@@ -32,6 +32,7 @@ def as_prose(source: str) -> Markup:
     """Equations become MathML, which a browser sets with no script and no outside request."""
     parts = re.split(r"\$\$(.+?)\$\$", source, flags=re.DOTALL)
     parts[::2] = map(markdown2html, parts[::2])
+    parts[1::2] = (one.replace(r"\sim", r"\thicksim") for one in parts[1::2])  # or it gives a tilde
     parts[1::2] = (
         f'<div class="wide">{convert(one, display="block")}</div>' for one in parts[1::2]
     )
@@ -62,7 +63,8 @@ def for_students(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
 
 
 def run(notebook: nbformat.NotebookNode, name: str) -> None:
-    NotebookClient(notebook, timeout=600, kernel_name="python3", config=NO_PORTS).execute()
+    settings = {"timeout": 600, "kernel_name": "python3", "coalesce_streams": True}
+    NotebookClient(notebook, config=NO_PORTS, **settings).execute()
     for cell in notebook.cells:
         for shown in (output.get("data", {}) for output in cell.get("outputs", [])):
             if shown.get("text/plain", "").startswith("<Figure") and "image/png" not in shown:
