@@ -81,9 +81,9 @@ def write(result: Run | Score, folder: Path) -> str:
     if click.get_current_context().meta[NO_REPORT]:
         run_folder.write(result, None, folder)
         return f"Run folder: {folder}"
-    from blrcheck.report.writing import write_report
+    from blrcheck.report.writing import store
 
-    return f"Report: {write_report(result, folder)}"
+    return f"Report: {store(result, folder, may_fork=True)}"
 
 
 def _show(run: Run, written: str, as_json: bool) -> None:

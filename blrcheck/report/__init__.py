@@ -5,6 +5,7 @@ score_page            fills score.html, for a score of samplers
 writing               stores either
 catalogue             lists the figures, which are drawn in the *_figures modules
 exact_figures         those that need no draws, from a fit
+sharing               gives half of them to a second core
 tables                the tables
 lookup                finds a figure's values in a run
 caveats               what a caption adds if the draws did not pass

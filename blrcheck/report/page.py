@@ -2,10 +2,11 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import partial
 
 import jinja2
 
-from blrcheck.report import catalogue, tables
+from blrcheck.report import catalogue, sharing, tables
 from blrcheck.report.style import Broken, Lacking, NotApplicable, Unasked, as_source, styled
 from comparisons import text
 from comparisons.run import opening, predictions, summary
@@ -48,10 +49,11 @@ class Picture:
     is_missed: bool = True  # if it does not apply, the page lists it
 
 
-def render(run: Run) -> str:
+def render(run: Run, *, may_fork: bool = False) -> str:
     first = "calibration" if run.calibration else "predictive"
     names = [first, *(name for _, figures in _SECTIONS.values() for name in figures)]
-    pictures = {name: _picture(run, name) for name in names}
+    draw = partial(_picture, run)
+    pictures = sharing.mapped(draw, names) if may_fork else {name: draw(name) for name in names}
     has_more = {
         "details": run.verdict or summary.remarks(run),
         "model": run.model or (run.featured and run.featured.assumed),

@@ -113,6 +113,10 @@ def as_source(figure: Figure) -> str:
         dense += [dots for dots in axes.collections if np.shape(dots.get_offsets())[0] > 400]
         for artist in dense:
             artist.set_rasterized(True)
+    if layout := figure.get_layout_engine():  # savefig would draw it all twice to do this
+        layout.execute(figure)
+        with matplotlib.rc_context({"figure.constrained_layout.use": False}):
+            figure.set_layout_engine(None)
     buffer = io.BytesIO()
     figure.savefig(
         buffer, format="svg", dpi=130, metadata=dict.fromkeys(["Date", "Creator", "Type", "Format"])

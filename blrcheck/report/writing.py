@@ -21,13 +21,20 @@ def write_report(run: Run | Score, folder: str | os.PathLike[str]) -> Path:
             f"A report needs a Run, not a {type(run).__name__}. "
             "comparisons.examine is the form of comparisons.check that returns one."
         )
-    place = run_folder.as_folder(folder)
-    run_folder.require_writable(place, getattr(run, "draws", ()))
-    run_folder.write(run, render(run) if isinstance(run, Run) else score_page.render(run), place)
-    return place / run_folder.REPORT
+    return store(run, run_folder.as_folder(folder))
+
+
+def store(result: Run | Score, folder: Path, *, may_fork: bool = False) -> Path:
+    """Only a command may fork: a library cannot know what else its process is doing."""
+    run_folder.require_writable(folder, getattr(result, "draws", ()))
+    page = (
+        render(result, may_fork=may_fork) if isinstance(result, Run) else score_page.render(result)
+    )
+    run_folder.write(result, page, folder)
+    return folder / run_folder.REPORT
 
 
 def redraw_report(run: Run, folder: Path) -> Path:
     """Replace the page of a stored run, and touch nothing else."""
-    run_folder.write_page(render(run), folder)
+    run_folder.write_page(render(run, may_fork=True), folder)
     return folder / run_folder.REPORT

@@ -20,11 +20,12 @@ class _Quicker(BaseArray):  # type: ignore[misc]
         chains, draws = ary.shape
         means = ary.mean(1)
         centred, found = ary - means[:, None], list[Array]()
-        for lag in range(0, _MOST_LAGS if draws > 4 * _MOST_LAGS and axis else 0, 2):
+        between = means.var(ddof=1) if chains > 1 else 0.0
+        for lag in range(0, _MOST_LAGS if draws > 4 * _MOST_LAGS else 0, 2):
             found += [np.vecdot(centred[:, : draws - k], centred[:, k:]) for k in (lag, lag + 1)]
-            within = found[0].mean() / (draws - 1)
-            total = found[0].mean() / draws + (means.var(ddof=1) if chains > 1 else 0.0)
-            if lag and (found[-2] + found[-1]).mean() / draws < 2 * within - (2 + 1e-9) * total:
+            variance, pair = (s.sum() / ary.size for s in (found[0], found[-2] + found[-1]))
+            within, total = variance * draws / (draws - 1), variance + between
+            if lag and pair < 2 * within - (2 + 1e-9) * total:
                 return np.asarray(np.column_stack(found) / draws)
         return np.asarray(super().autocov(ary, axis))
 

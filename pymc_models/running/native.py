@@ -45,7 +45,8 @@ class _Callback:
         # An engine of its own, since Numba's names for functions repeat from process to process.
         self._engine = codegen.JITCPUCodegen("blrcheck")
         self._library = self._engine.unserialize_library(code)
-        self.address, self._environments = self._library.get_pointer_to_function(name), environments
+        self.address = self._library.get_pointer_to_function(name)
+        self._environments = environments  # the code holds only their addresses
         for environment in environments:
             self._engine.set_env(environment.env_name, environment)
 

@@ -14,7 +14,7 @@ from playwright.sync_api import sync_playwright
 import blrcheck
 import comparisons
 from analytic import HalfNormal, InputError
-from blrcheck.report import agreement_figures, catalogue
+from blrcheck.report import agreement_figures, catalogue, sharing
 from comparisons.regression import criticism
 from tests.cases import gaussian_draws
 
@@ -191,3 +191,13 @@ def test_unusable_draws_still_get_a_report(tmp_path):
     assert "NaN draws" in page
     assert "could not be" not in page
     assert isinstance(blrcheck.read_run(tmp_path / "run"), comparisons.Run)
+
+
+def test_shared_drawing_gives_every_result_even_if_the_fork_dies():
+    names, here = list("abcde"), os.getpid()
+    found = sharing.mapped(lambda name: (name, os.getpid()), names)
+    assert [found[name][0] for name in found] == names
+    assert len({pid for _, pid in found.values()}) == min(len(os.sched_getaffinity(0)), 2)
+    assert sharing.mapped(lambda name: name if os.getpid() == here else os._exit(1), names) == dict(
+        zip(names, names, strict=True)
+    )
