@@ -1,6 +1,7 @@
 """The exact regression as a scikit-learn estimator, in place of `BayesianRidge`."""
 
 import dataclasses
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -80,7 +81,13 @@ class BayesianRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         rows: Any = len(y) if counts is None else float(counts.sum())
         model = model.with_rows(dataclasses.replace(model.summary, count=rows, log_row_sd=None))
         is_integrated = as_flag(self.integrate, "integrate")
+        if is_integrated and has_intercept and np.ptp(y) == 0:
+            raise InputError(
+                "y is constant, so there is no noise whose sd could be integrated out."
+            )
         self.posterior_ = exact = fit(model.integrating_estimates() if is_integrated else model)
+        if exact.noise_sd == 0 or len(exact.maxima) > 1:
+            warnings.warn(" ".join(n for n in exact.notes if "maximum" in n), stacklevel=2)
 
         self.coef_, self.sigma_ = exact.mean[:size].copy(), exact.cov[:size, :size].copy()
         level = self._y_offset + exact.mean[size:].sum()

@@ -196,13 +196,17 @@ class Posterior:
             rows, relative, self.solver, self.nodes, self.reference_error,
         )  # fmt: skip
 
-    def sample(self, n: int, seed: int = 0, at: ArrayLike | None = None) -> Array:
+    def sample(
+        self, n: int, seed: int | np.random.Generator | None = None, at: ArrayLike | None = None
+    ) -> Array:
         """Independent draws of the weights (n × M) or, at K rows `at`, of the curve (n × K).
 
         They come from the closed form. So they are for pictures and exercises: holding them against
-        this same posterior would test nothing.
+        this same posterior would test nothing. Without a seed, each call gives new ones.
         """
-        frame, rng = self.solver.frame, np.random.default_rng(as_count(seed, "seed", 0))
+        if not isinstance(seed, np.random.Generator | None):
+            as_count(seed, "seed", 0)
+        frame, rng = self.solver.frame, np.random.default_rng(seed)
         design = None if at is None else self.model.as_design(at)
         numbers = as_count(n, "n") * max(frame.columns, 0 if design is None else len(design))
         limits.require_within(numbers, limits.MAX_NUMBERS, "numbers", "Use fewer draws.")

@@ -42,8 +42,10 @@ def as_matrix(values: ArrayLike, what: str, *, may_be_empty: bool = False) -> Ar
     matrix = as_floats(values, what)
     if matrix.ndim != 2 or 0 in matrix.shape[may_be_empty:]:
         raise InputError(
-            f"{what} must have at least one row and one column, but its shape is {matrix.shape}. "
-            "For a single column use x[:, None], and for a single row [row]."
+            f"{what} must have at least {'one row and ' * (not may_be_empty)}one column, but its "
+            f"shape is {matrix.shape}."
+            + " For a single column use x[:, None], and for a single row [row]."
+            * (matrix.ndim < 2)
         )
     return matrix
 

@@ -33,6 +33,8 @@ def predictive(
     shown = np.array(text.spread(model.summary.count, _MOST_ROWS), dtype=int)
     figure, [panel] = panels(1, height=2.9)
     if basis is not None:
+        if x is not None and model.has_rows and len(shown):
+            _require_same(model.as_design(basis(inputs[shown])), model.rows.design[shown])
         at = np.sort(as_vector(_across(inputs) if new_x is None else new_x, "new_x"))
         found, order = exact.predict(basis(at)), np.arange(len(at))
     else:
@@ -56,11 +58,18 @@ def predictive(
         targets = model.rows.targets[shown]
         data = (at, targets[order]) if basis is None else (inputs[shown], targets)
         panel.plot(*data, ".", color=BLACK, label="data")
+    elif x is not None and not model.has_rows:
+        panel.set_title("the data are not shown: an updated fit keeps only their summary")
     is_ranked = x is None and basis is None
     panel.set_xlabel("the rows, in order of their mean" if is_ranked else label(names[0], 60))
     panel.set_ylabel(label(names[1], 40))
     legend(figure)
     return figure
+
+
+def _require_same(made: Any, design: Any) -> None:
+    if (np.abs(made - design) > 1e-6 * np.abs(design).max(0)).any():
+        raise InputError("basis(x) is not the model's design. Check the basis, and the order of x.")
 
 
 def _across(inputs: Any) -> Any:

@@ -161,6 +161,9 @@ def _of_shape(quantity: Quantity, ess: float) -> Finding | None:
 
 def _as_checked(check: Check, label: str) -> Finding:
     """The last resort: the check itself, on its own scale."""
+    if check.statistic == "sizes":
+        what = f"the correlation of the sizes of {label.replace(' × ', ' and ')}, once whitened,"
+        return Finding("correlation", what, check.error, 0.0, label)
     kind: Kind = "combination" if check.is_joint else "shape"
     statistic = "mean" if check.is_joint and check.statistic != "sd" else check.statistic
     values = (math.exp(check.error), 1.0) if statistic == "sd" else (check.error, 0.0)

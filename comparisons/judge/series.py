@@ -5,11 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from analytic.spec.arrays import Array
-from comparisons.judge.scores import Quantity
+from comparisons.judge.scores import Quantity, normal_score
 
 _FEW = 12  # up to so many variables, every pair along the whitened axes is measured
+_WAVE = 1.5  # its frequency
 _WORST = ("most shifted", "narrowest", "widest")
 
 
@@ -45,8 +47,9 @@ def of_quantity(quantity: Quantity) -> Iterator[Series]:
 
 
 def of_whitened(
-    name: str, white: Array, others: Mapping[str, Array], root: Array | None, labels: Sequence[str]
-) -> Iterator[Series]:
+    name: str, white: Array, others: Mapping[str, Array], root: Array | None, labels: Sequence[str],
+    *, is_jointly_normal: bool = True,
+) -> Iterator[Series]:  # fmt: skip
     """Test that `white`, of shape (chain, draw, M), is Normal(0, I) and independent of `others`.
 
     The variables, with these `labels`, are `root` @ white. Whitening spreads an error in one of
@@ -60,10 +63,14 @@ def of_whitened(
         yield Series(label, "mean", "whitened", values)
         yield Series(label, "sd", "whitened", values)
     yield from _of_pairs(white, axes, others, most=_FEW * (_FEW - 1) // 2)
+    nearest: tuple[Array, Sequence[str]] = white, axes
     if root is not None and size > 1:
         # ZCA-cor whitening (Kessy, Lewin and Strimmer, 2018), as a rotation of any other.
         left, _, right = np.linalg.svd(root / np.linalg.norm(root, axis=1, keepdims=True))
-        yield from _of_pairs(white @ (left @ right).T, labels, others, most=_FEW // 2)
+        nearest = white @ (left @ right).T, labels
+        yield from _of_pairs(*nearest, others, most=_FEW // 2)
+    if is_jointly_normal and size > 1:
+        yield from _of_sizes(name, *nearest)
     if size > _FEW:
         yield from _of_worst_directions(name, white)
         total = ((white**2).sum(-1) - size) / math.sqrt(2 * size)
@@ -95,6 +102,19 @@ def _of_pairs(
             for i, share in _largest(np.tensordot(scores, values, 2), min(most, _FEW)):
                 label = f"{labels[i]}{power} × {other}"
                 yield _product(label, "dependence", values[..., i] * scores, share)
+
+
+def _of_sizes(name: str, white: Array, labels: Sequence[str]) -> Iterator[Series]:
+    """Uncorrelated normals can still be large together, as when they share one random scale."""
+    below = scipy.special.chdtr(len(labels), np.vecdot(white, white))
+    yield Series(f"|{name}|", "sd", "whitened", normal_score(below), is_guard=True)
+    # A wave stands for each one's size. It is bounded, so its products settle fast.
+    sizes = (np.cos(_WAVE * white) - math.exp(-(_WAVE**2) / 2)) * 2**0.5 / -math.expm1(-(_WAVE**2))
+    flat, (first, second) = sizes.reshape(-1, len(labels)), np.triu_indices(len(labels), 1)
+    for pair, share in _largest((flat.T @ flat)[first, second], 3):
+        i, j = first[pair], second[pair]
+        quantity, product = f"{labels[i]} × {labels[j]}", sizes[..., i] * sizes[..., j]
+        yield Series(quantity, "sizes", "whitened", product, is_guard=True, stands_for=share)
 
 
 def _largest(sums: Array, most: int) -> list[tuple[int, float]]:

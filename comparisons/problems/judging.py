@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,7 @@ from comparisons.problems.target import Target
 from comparisons.run.results import Comparison
 
 WHITENED = "u"
+_WHOLE = "unconstrained"  # the name of x itself, beside any bookkeeping
 _ADVICE = (
     "The density is known to be right, so the fault is the sampler's: its moves, its acceptance "
     "step or its warm-up, or an approximation that cannot take this shape."
@@ -93,31 +95,42 @@ def _axis_names(answer: Answer) -> dict[str, str]:
 
 
 def _read(draws: Any, target: Target, independent: bool) -> tuple[Array, Draws]:
-    """The draws of x, from themselves or from those of the PyMC model's variables."""
+    """The draws of x: from themselves, from its coordinates', or from the PyMC variables'."""
     dim = sum(len(one.coordinates) for one in target.variables)
-    if isinstance(draws, Mapping) and "unconstrained" in draws:
-        return _of_array(draws["unconstrained"], draws.get("diverging"), dim, independent)
     if _is_array(draws):
-        return _of_array(draws, None, dim, independent)
-    found = Draws(draws, {v.name: v.shape for v in target.variables}, independent=independent)
-    parts = [v.unconstrained(found.take(v.name, v.shape)) for v in target.variables]
+        draws = {_WHOLE: draws}
+    if isinstance(draws, Mapping) and _WHOLE in draws:
+        x = _as_chains(draws[_WHOLE], dim)
+        found = Draws({**draws, _WHOLE: x}, {_WHOLE: (dim,)}, independent=independent)
+        return found.take(_WHOLE, (dim,)), found
+    shapes = {name: one.shape for one in target.variables for name in (one.name, one.free_name)}
+    found = Draws(draws, shapes, independent=independent)
+    parts = [
+        found.take(one.free_name, one.shape)
+        if one.free_name in found
+        else one.unconstrained(found.take(one.name, one.shape))
+        for one in target.variables
+    ]
     return np.concatenate([part.reshape(*found.grid, -1) for part in parts], axis=-1), found
 
 
 def _is_array(draws: object) -> bool:
-    """NumPy's, JAX's or PyTorch's, or a list of chains; and not a labelled one, or paths."""
-    if isinstance(draws, list | tuple):
-        return all(map(_is_array, draws[:1])) or isinstance(draws[0], int | float)
-    return hasattr(draws, "__array__") and not hasattr(draws, "attrs")
+    """Whether it has no names. So it is none of xarray's or pandas's, no dict, and no paths."""
+    first = draws[0] if isinstance(draws, list | tuple) and draws else draws
+    return not (isinstance(first, Mapping | str | os.PathLike) or hasattr(first, "attrs"))
 
 
-def _of_array(draws: Any, diverging: Any, dim: int, independent: bool) -> tuple[Array, Draws]:
-    x = as_floats(draws, "The draws")
+def _as_chains(draws: Any, dim: int) -> Array:
+    needed = f"an array of shape (chain, draw, {dim})"
+    try:
+        x = as_floats(draws, "The draws")
+    except InputError:
+        raise InputError(
+            f"The draws must be {needed}, alone and with chains of one length, but this "
+            f"{type(draws).__name__} is not."
+        ) from None
     if x.ndim != 3 or x.shape[2] != dim or not x.size:
         one_chain = " For one chain, use draws[None]." * (x.ndim == 2 and x.shape[1] == dim)
-        raise InputError(
-            f"The draws have the shape {x.shape}, where (chain, draw, {dim}) is needed.{one_chain}"
-        )
-    given = {"x": x} if diverging is None else {"x": x, "diverging": diverging}
-    found = Draws(given, {"x": (dim,)}, independent=independent)
-    return found.take("x", (dim,)), found
+        said = f"have the shape {x.shape}" if x.ndim else f"are {draws!r}"
+        raise InputError(f"The draws {said}, where {needed} is needed.{one_chain}")
+    return x

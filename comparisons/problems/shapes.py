@@ -60,16 +60,8 @@ class StudentT(Target):
         pm.MvStudentT("x", self.DEGREES, mu=np.zeros(self.SIZE), scale=np.eye(self.SIZE))
 
     def answer(self) -> Answer:
-        from comparisons.judge.series import Series  # noqa: PLC0415  a sampler needs no judge
-
-        def size(x: Array, _: object) -> list[Series]:
-            """Independent Student's t would pass every check of margins and of correlations."""
-            ratio = scipy.stats.f(self.SIZE, self.DEGREES).cdf((x**2).mean(-1))
-            scores = scipy.special.ndtri(ratio).clip(-8, 8)
-            return [Series("the length of x", kind, "whitened", scores) for kind in ("mean", "sd")]
-
         margins = from_scipy("x", [scipy.stats.t(self.DEGREES)] * self.SIZE)
-        return Answer(margins, whiten=self._whiten, root=np.eye(self.SIZE), more=size)
+        return Answer(margins, whiten=self._whiten, root=np.eye(self.SIZE))
 
     def _whiten(self, x: Array) -> Array:
         """Given the earlier coordinates, each is Student's again, and wider if they are large."""

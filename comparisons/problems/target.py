@@ -23,9 +23,13 @@ class Variable:
     transform: Literal["log", "logit"] | None = None  # PyMC's own, from its values to x
 
     @property
+    def free_name(self) -> str:
+        return f"{self.transform} {self.name}" if self.transform else self.name
+
+    @property
     def coordinates(self) -> list[str]:
-        names = [f"{self.name}[{j}]" for j in range(*self.shape)] if self.shape else [self.name]
-        return [f"{self.transform} {name}" if self.transform else name for name in names]
+        name = self.free_name
+        return [f"{name}[{j}]" for j in range(*self.shape)] if self.shape else [name]
 
     def unconstrained(self, values: Array) -> Array:
         if self.transform is None:

@@ -27,21 +27,18 @@ FALSE_ALARM = 0.005
 
 
 def measured(tolerance: float, request: Request) -> Cell:
-    cell, outcome = Cell(request.problem, request.label), isolation.outcome_of(request)
-    if outcome.fault:
-        return dataclasses.replace(cell, fault=outcome.fault)
-    target = problems.get(request.problem).target
+    outcome = isolation.outcome_of(request)
+    target, runs, fault = problems.get(request.problem).target, list[Checked](), outcome.fault
     level = FALSE_ALARM / (len(problems.NAMES) * len(request.seeds))
     try:
-        runs = [
-            judging.judged(run.draws, target, tolerance, run.independent, level)
-            for run in outcome.runs
-        ]
+        for run in outcome.runs:
+            runs.append(judging.judged(run.draws, target, tolerance, run.independent, level))
     except InputError as error:
         fault = f"returned what cannot be judged. {str(error).removesuffix('.')}"
-        return dataclasses.replace(cell, fault=fault)
     trials = tuple(map(_trial, request.seeds, outcome.runs, runs))
-    cell = dataclasses.replace(cell, trials=trials, compile_seconds=outcome.compile_seconds)
+    if fault and all(trial.verdict != "fail" for trial in trials):  # a failure stands regardless
+        return Cell(request.problem, request.label, fault=fault)
+    cell = Cell(request.problem, request.label, trials, fault, outcome.compile_seconds)
     shown = runs[request.seeds.index(cell.featured.seed)]
     return dataclasses.replace(cell, margins=tuple(_margins(shown)))
 

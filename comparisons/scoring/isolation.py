@@ -4,13 +4,16 @@ import contextlib
 import os
 import pickle
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from comparisons.scoring import running
-from comparisons.scoring.running import Outcome, Request
+from comparisons.scoring.running import Finished, Request
+from comparisons.scoring.samplers import Drawn
 
 _START_UP = 120  # seconds, for imports
 # One core for each cell, so that cells do not slow each other.
@@ -18,6 +21,13 @@ _ONE_THREAD = {
     "OMP_NUM_THREADS": "1",
     "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1",
 }
+
+
+@dataclass(frozen=True)
+class Outcome:
+    runs: list[Drawn]  # those that finished
+    compile_seconds: float | None
+    fault: str | None
 
 
 def outcome_of(request: Request) -> Outcome:
@@ -35,23 +45,45 @@ def outcome_of(request: Request) -> Outcome:
             code = None
         finally:
             _end(child)
+        runs, fault = _recorded(folder / running.RECORDS)
         watch = folder / running.WATCH
-        if code is None or (watch.exists() and watch.read_text(errors="replace")):
-            return Outcome(fault=f"was still running at the time limit of {request.time_limit:g} s")
-        if code == 0 and (folder / running.OUTCOME).exists():
-            return _loaded(folder / running.OUTCOME)
-        log.seek(0)
-        said = log.read().decode(errors="replace").strip().rpartition("\n")[2][:200]
-    how = f"with exit code {code}" if code >= 0 else f"by a signal ({signal.strsignal(-code)})"
-    return Outcome(fault=f"ended its process {how}" + f", after printing {said!r}" * bool(said))
+        if code is None or (watch.exists() and watch.stat().st_size):
+            fault = f"was still running at the time limit of {request.time_limit:g} s"
+        elif not fault and len(runs) < len(request.seeds):
+            log.seek(0)
+            said = log.read().decode(errors="replace").strip().rpartition("\n")[2][:200]
+            how = (
+                f"with exit code {code}"
+                if code >= 0
+                else f"by a signal ({signal.strsignal(-code)})"
+            )
+            fault = f"ended its process {how}" + f", after printing {said!r}" * bool(said)
+    return Outcome(*_timed(runs), fault)
 
 
-def _loaded(path: Path) -> Outcome:
+def _recorded(path: Path) -> tuple[list[Finished], str | None]:
+    runs: list[Finished] = []
     try:
-        outcome: Outcome = pickle.loads(path.read_bytes())
+        with path.open("rb") as records:
+            while isinstance(record := pickle.load(records), Finished):
+                runs.append(record)
+        return runs, record
+    except (EOFError, FileNotFoundError, pickle.UnpicklingError):  # the end, or a run cut short
+        return runs, None
     except Exception as error:  # noqa: BLE001  as for a class that only the sampler's process has
-        return Outcome(fault=f"returned something that is no array or DataTree ({error})")
-    return outcome
+        return runs, f"returned something that is no array or DataTree ({error})"
+
+
+def _timed(runs: list[Finished]) -> tuple[list[Drawn], float | None]:
+    """A user's function compiles, if at all, in its first run. The others show what is sampling."""
+    if not runs:
+        return [], None
+    drawn, (first, *later) = [run.drawn for run in runs], [run.elapsed for run in runs]
+    if drawn[0].seconds is not None:
+        return drawn, first - drawn[0].seconds
+    sampling = [min(first, statistics.median(later or [first])), *later]
+    timed = [replace(one, seconds=s) for one, s in zip(drawn, sampling, strict=True)]
+    return timed, first - sampling[0] if later else None
 
 
 def _end(child: subprocess.Popen[bytes]) -> None:

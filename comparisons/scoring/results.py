@@ -93,7 +93,7 @@ class Score:
         """Every lost cell, and then the worst of the others."""
         trouble = [cell for cell in self.cells if cell.verdict != "pass"]
         trouble.sort(key=lambda cell: [None, "fail", "inconclusive"].index(cell.verdict))
-        shown = max(_MOST_EXPLAINED, sum(not cell.trials for cell in trouble))
+        shown = _MOST_EXPLAINED + sum(not cell.trials for cell in trouble)
         yield from (f"{c.sampler} on {c.problem}: {c.opening[0]}" for c in trouble[:shown])
         if rest := len(trouble[shown:]):
             yield f"Each cell's .opening, and the page of --out, explain {rest} more."

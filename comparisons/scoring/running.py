@@ -4,7 +4,6 @@ import dataclasses
 import faulthandler
 import os
 import pickle
-import statistics
 import sys
 import time
 from collections.abc import Callable, Mapping
@@ -21,7 +20,7 @@ from comparisons.problems import Problem
 from comparisons.scoring import samplers
 from comparisons.scoring.samplers import Drawn
 
-REQUEST, OUTCOME, WATCH = "request", "outcome", "watch"  # files in the cell's folder
+REQUEST, RECORDS, WATCH = "request", "records", "watch"  # files in the cell's folder
 
 
 @dataclass(frozen=True)
@@ -36,16 +35,16 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Outcome:
-    runs: tuple[Drawn, ...] = ()
-    compile_seconds: float | None = None
-    fault: str | None = None  # the predicate of a sentence about the sampler
+class Finished:
+    drawn: Drawn
+    elapsed: float  # with any compiling since the run before
 
 
 def main(folder: Path) -> None:
+    """Record each run as it finishes, and then any fault, as the predicate of a sentence."""
     request: Request = pickle.loads((folder / REQUEST).read_bytes())
     sys.path[:0] = request.import_path
-    with (folder / WATCH).open("w") as watch:
+    with (folder / WATCH).open("w") as watch, (folder / RECORDS).open("wb") as records:
 
         def watched[Result](work: Callable[[], Result]) -> tuple[Result, float]:
             # The watchdog is a thread in C, so it also ends a hang in compiled code.
@@ -57,35 +56,19 @@ def main(folder: Path) -> None:
                 faulthandler.cancel_dump_traceback_later()
 
         try:
-            outcome = cloudpickle.dumps(_outcome(request, watched))
+            problem = problems.get(request.problem)
+            if isinstance(name := request.sampler, str):
+                sample, before = watched(partial(samplers.compiled, name, problem, request.draws))
+            else:
+                sample, before = partial(_of_user, pickle.loads(name), problem), 0.0
+            for seed in request.seeds:
+                problem.calls.clear()
+                drawn, seconds = watched(partial(sample, seed))
+                finished, before = Finished(_with_counts(drawn, problem.calls), before + seconds), 0
+                records.write(cloudpickle.dumps(finished))
+                records.flush()
         except BaseException as error:  # noqa: BLE001  even sys.exit(0) is no result
-            outcome = cloudpickle.dumps(Outcome(fault=f"raised {raised_at(_theirs(error))}"))
-    (folder / OUTCOME).write_bytes(outcome)
-
-
-def _outcome(
-    request: Request, watched: Callable[[Callable[[], Any]], tuple[Any, float]]
-) -> Outcome:
-    problem = problems.get(request.problem)
-    if isinstance(request.sampler, str):
-        compiling = partial(samplers.compiled, request.sampler, problem, request.draws)
-        sample, before = watched(compiling)
-    else:
-        sample, before = partial(_of_user, pickle.loads(request.sampler), problem), 0.0
-    runs, elapsed = [], []
-    for seed in request.seeds:
-        problem.calls.clear()
-        drawn, seconds = watched(partial(sample, seed))
-        runs.append(_with_counts(drawn, problem.calls))
-        elapsed.append(seconds)
-    if runs[0].seconds is not None:
-        return Outcome(tuple(runs), before + elapsed[0] - runs[0].seconds)
-    # A user's function compiles, if at all, in its first run. The others show what is sampling.
-    later = statistics.median(elapsed[1:] or elapsed)
-    compiling_took = max(elapsed[0] - later, 0.0) if elapsed[1:] else None
-    elapsed[0] = min(elapsed[0], later)
-    timed = (dataclasses.replace(r, seconds=s) for r, s in zip(runs, elapsed, strict=True))
-    return Outcome(tuple(timed), compiling_took)
+            records.write(pickle.dumps(f"raised {raised_at(_theirs(error))}"))
 
 
 def _of_user(function: Callable[[Problem, int], Any], problem: Problem, seed: int) -> Drawn:

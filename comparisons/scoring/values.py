@@ -38,7 +38,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Cell:
-    """One sampler on one problem. If it has no `trials`, `fault` says why."""
+    """One sampler on one problem. After a `fault`, it has `trials` only if one failed."""
 
     problem: str
     sampler: str
@@ -71,7 +71,10 @@ class Cell:
             f"The diagnostics claim an ESS of {self.claimed_ess:,.0f}, but the true errors are "
             f"those of {count(self.implied_ess)} independent draws."
         )
-        return [*self.featured.opening, *[lie] * self.overclaims]
+        said = [*self.featured.opening, *[lie] * self.overclaims]
+        if self._distinct < len(self.trials) and not math.isnan(self.error):
+            said.append("Some seeds gave the very same draws. Make the sampler use its seed.")
+        return [*said, *[f"On a later seed, the sampler {self.fault}."] * bool(self.fault)]
 
     @property
     def error(self) -> float:
@@ -113,9 +116,13 @@ class Cell:
     @property
     def overclaims(self) -> bool:
         """Whether the two differ beyond chance, even if each run's errors are all one error."""
-        seeds = max(len(self.trials), 1)
+        seeds = max(self._distinct, 1)
         bound = scipy.special.chdtri(seeds, _CHANCE) / seeds
         return bool(self.claimed_ess > bound * self.implied_ess)
+
+    @property
+    def _distinct(self) -> int:
+        return len({trial.error for trial in self.trials})
 
 
 def count(value: float) -> str:

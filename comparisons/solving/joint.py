@@ -58,7 +58,8 @@ class Whitening:
         scores = np.stack([t.score(white[..., j]) for j, t in enumerate(self.residuals)], axis=-1)
         error = float(np.mean([table.error for table in self.residuals]))
         kept = [labels[j] for j in self.kept]
-        for one in series.of_whitened(NAME, scores @ self.last_turn, {}, self.root, kept):
+        turned = scores @ self.last_turn
+        for one in series.of_whitened(NAME, turned, {}, self.root, kept, is_jointly_normal=False):
             yield dataclasses.replace(one, reference_error=error)
 
 

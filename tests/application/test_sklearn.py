@@ -57,6 +57,11 @@ def test_integrating_takes_weights_as_repeated_rows():
         weighted.fit(X, Y, WEIGHTS / WEIGHTS.sum())
 
 
+def test_a_perfect_fit_warns():
+    with pytest.warns(UserWarning, match="a perfect fit"):
+        assert BayesianRegression().fit(X, X @ [1, 2, 3, 4]).alpha_ == np.inf
+
+
 def test_it_works_in_pipelines_and_searches():
     pipeline = make_pipeline(PolynomialFeatures(2), StandardScaler(), BayesianRegression())
     assert cross_val_score(pipeline, X, Y).mean() > 0.8

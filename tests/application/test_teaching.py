@@ -90,6 +90,8 @@ def test_the_band_of_a_fit_is_its_prediction():
         top = figure.axes[0].collections[0].get_paths()[0].vertices[:, 1].max()
         assert_allclose(top, (found.mean + 2 * found.var**0.5).max())
         assert sorted(map(tuple, data.get_xydata())) == sorted(zip(X, T, strict=True))
+    with pytest.raises(InputError, match="not the model's design"):
+        blrcheck.figure(exact, "predictive", x=X[::-1], basis=BUMPS)
 
 
 @pytest.mark.parametrize("scales", [{}, DEFAULTS, {"noise_sd": 0.3}])

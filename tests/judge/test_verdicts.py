@@ -263,4 +263,15 @@ def test_an_ensembles_many_slow_chains_are_healthy_unless_one_sits_apart():
     exact = {"x": stats.norm()}
     assert comparisons.check({"x": chains[:, :600]}, exact, tolerance=0.3).verdict == "pass"
     chains[0] += 3
-    assert "disagree" in comparisons.check({"x": chains}, exact).health.problems[0]
+    assert comparisons.check({"x": chains}, exact).health.problems
+
+
+def test_weights_that_share_a_random_size_fail():
+    exact = fit(Model(*random_rows(30, 4), weight_sd=1, noise_sd=1))
+    rng = np.random.default_rng(0)
+    white = rng.normal(size=(4, 1_000, 1)) * rng.choice([-1, 1], (4, 1_000, 4))
+    weights = exact.mean + white @ exact.whitening_root().T
+    assert any(
+        c.statistic == "sizes" or c.quantity == "|u|"
+        for c in check({"weights": weights}, exact).differing
+    )

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytensor
 import pytest
 import xarray as xr
@@ -85,6 +86,34 @@ def test_plain_hmc_passes_an_easy_problem_but_not_at_the_wrong_temperature(name)
     assert problem.check(plain_hmc.sample(problem, 0, 1_000, power=0.7)).verdict == "fail"
 
 
+def test_coordinates_that_are_large_together_fail():
+    rng = np.random.default_rng(0)
+    x, draws = get("normal").start(0, 4), []
+    for _ in range(1_200):  # a slice sampler, with one height for all coordinates by mistake
+        ends = np.sqrt(x**2 + 2 * rng.exponential(size=(4, 1)))
+        draws.append(x := rng.uniform(-ends, ends))
+    assert get("normal").check(np.stack(draws[200:], axis=1)).verdict == "fail"
+    x = exact_draws(get("funnel"), 0)
+    x[..., 2] = x[..., 1] * rng.choice([-1, 1], (4, 1_000))
+    assert get("funnel").check(x).opening[0].startswith("The correlation of the sizes of")
+
+
+def test_bookkeeping_beside_the_draws_counts():
+    problem, x = get("normal"), exact_draws(get("normal"), 5)
+    for draws, more, verdict in [
+        (x, {"divergent__": np.ones((4, 1_000))}, "inconclusive"),
+        (x, {"log_weight": x[..., 0] / 2}, "fail"),
+        (1.2 * x, {"log_weight": -0.22 * (x**2).sum(-1)}, "pass"),
+    ]:
+        assert problem.check({"unconstrained": draws, **more}).verdict == verdict
+
+
+def test_draws_may_be_named_by_the_coordinates():
+    problem = get("eight_schools_centred")
+    table = pd.DataFrame(exact_draws(problem, 6).reshape(4_000, -1), columns=problem.coordinates)
+    assert problem.check(table).verdict == "pass"
+
+
 def test_chains_in_one_mode_fail_though_they_look_healthy():
     result = get("two_modes").check(np.random.default_rng(0).normal([-2.5, -1], 1, (4, 1_000, 2)))
     assert (result.verdict, result.health.problems) == ("fail", ())
@@ -113,6 +142,8 @@ def test_the_twins_variables_are_judged_as_x_is():
         (lambda: get("banana").check(np.zeros((500, 2))), r"draws\[None\]"),
         (lambda: get("banana").check(np.zeros((4, 500, 3))), r"\(chain, draw, 2\)"),
         (lambda: get("banana").check({"a": np.zeros((4, 500))}), "no variable 'b'"),
+        (lambda: get("banana").check(None), "are None"),
+        (lambda: get("banana").check((np.zeros((4, 500, 2)), 0.8)), "alone"),
         (lambda: get("banana").start(-1), "as a seed"),
     ],
 )

@@ -89,7 +89,7 @@ def test_a_sampler_that_misbehaves_loses_only_that_cell(here, tmp_path):
 
     faults = {
         "funnel": "still running at the time limit of 4 s",
-        "banana": "shape (1000, 2), where (chain, draw, 2) is needed",
+        "banana": "shape (1000, 2), where an array of shape (chain, draw, 2)",
         "correlated": "raised ZeroDivisionError at line",
         "skewed": "exit code 3",
         "logistic": "raised SystemExit",
@@ -106,6 +106,16 @@ def test_a_sampler_that_misbehaves_loses_only_that_cell(here, tmp_path):
     orphan = int((tmp_path / "pid").read_text())
     assert not psutil.pid_exists(orphan) or psutil.Process(orphan).status() == "zombie"
     assert "ZeroDivisionError" in blrcheck.write_report(found, tmp_path / "out").read_text()
+
+
+def test_a_failure_outlives_a_later_fault_and_an_unused_seed_is_noticed(here):
+    def sampler(_, seed):
+        return np.random.default_rng(0).normal(1, 1, (4, 1_000, 5)) if seed < 2 else os._exit(9)
+
+    cell = comparisons.score(sampler, problems="normal", executor=here)["normal"]
+    assert (cell.verdict, len(cell.trials)) == ("fail", 2)
+    assert "use its seed" in cell.opening[-2]
+    assert "exit code 9" in cell.opening[-1]
 
 
 def test_an_outside_sampler_passes_two_problems(here):
