@@ -1,10 +1,9 @@
 """Open whatever holds draws: NetCDF, Zarr, NumPy archives, CmdStan CSV, tables and objects."""
 
-import io
+import csv
 import math
 import os
 import re
-import warnings
 import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -142,10 +141,12 @@ def _read_cmdstan(path: Path) -> Saved:
         body[-1].endswith("\n") and body[-1].count(",") >= body[0].count(",")
     )
     try:
-        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
-            rows = pd.read_csv(io.StringIO("".join(body[: len(body) - is_cut])), index_col=False)
+        header, *lines = body[: len(body) - is_cut]
+        names = next(csv.reader([header]))
+        values = np.loadtxt(lines, delimiter=",", ndmin=2) if lines else np.empty((0, len(names)))
+        rows = pd.DataFrame(values, columns=names)
         skipped = _leading_rows(settings)
-    except (ValueError, KeyError, ZeroDivisionError, pd.errors.ParserWarning) as error:
+    except (ValueError, KeyError, ZeroDivisionError) as error:
         raise InputError(f"{path} is not a whole CmdStan output file: {error}") from error
     remarks = (f"The last line of {path} is cut short, and was left out.",) if is_cut else ()
     return in_tables.from_table(Table.of(rows.iloc[skipped:], str(path)), remarks)
