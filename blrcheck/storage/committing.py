@@ -51,7 +51,7 @@ def exclusively(folder: Path) -> Iterator[None]:
                     place.rmdir()
 
 
-def stage(folder: Path, name: str, content: bytes) -> None:
+def stage(folder: Path, name: str, content: bytes | memoryview) -> None:
     (folder / _STAGED).mkdir(exist_ok=True)
     with (folder / _STAGED / name).open("wb") as file:
         file.write(content)

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import pydantic
+import xarray as xr
 
 from analytic import InputError
 from blrcheck.storage import committing, results
@@ -72,26 +73,33 @@ def require_apart(folder: Path, inputs: Iterable[Path]) -> None:
 
 def write(result: Run | Score, page: str | None, folder: Path) -> None:
     """Replace the folder's run, if it has one. A kill at any moment leaves the old or the new."""
-    files = _of_run(result) if isinstance(result, Run) else _of_score(result)
-    if page is not None:
-        files[REPORT] = page.encode()
+    draws = result.draws if isinstance(result, Run) else {}
+    pages = {} if page is None else {REPORT: page.encode()}
+    names = [*(f"{name}.nc" for name in draws), RECORD, RESULT, *pages]
     with _explained(folder), committing.exclusively(folder.resolve()):
-        obsolete = _require_ours(folder, files) - files.keys()
-        for name, content in files.items():
+        obsolete = _require_ours(folder, names).difference(names)
+        digests = {name: _stage_draws(folder, name, tree) for name, tree in draws.items()}
+        files = _of_run(result, digests) if isinstance(result, Run) else _of_score(result)
+        for name, content in (files | pages).items():
             committing.stage(folder, name, content)
         committing.commit(folder, obsolete)
 
 
-def _of_run(run: Run) -> dict[str, bytes]:
-    # In memory first: HDF5 crashes the process when a disk fills up under it. As bytes, since
-    # Python 3.12.1 crashes if it collects the view that xarray returns as part of a cycle.
-    files: dict[str, bytes] = {
-        f"{name}.nc": bytes(tree.to_netcdf(engine="h5netcdf")) for name, tree in run.draws.items()
-    }
-    digests = {name: hashlib.sha256(files[f"{name}.nc"]).hexdigest() for name in run.draws}
+def _stage_draws(folder: Path, name: str, tree: xr.DataTree) -> str:
+    """Stage one file of draws, and return its digest."""
+    # In memory first: HDF5 crashes the process when a disk fills up under it. The view is released
+    # at once, since Python 3.12.1 crashes if it collects one as part of a cycle.
+    with tree.to_netcdf(engine="h5netcdf") as content:
+        committing.stage(folder, f"{name}.nc", content)
+        return hashlib.sha256(content).hexdigest()
+
+
+def _of_run(run: Run, digests: dict[str, str]) -> dict[str, bytes]:
     record = _Record(format=results.FORMAT, draws=digests, run=dataclasses.replace(run, draws={}))
-    files[RECORD] = record.model_dump_json().encode()
-    return files | {RESULT: f"{results.dumps(results.of_run(run))}\n".encode()}
+    return {
+        RECORD: record.model_dump_json().encode(),
+        RESULT: f"{results.dumps(results.of_run(run))}\n".encode(),
+    }
 
 
 def _of_score(score: Score) -> dict[str, bytes]:
