@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import blas
 
 from analytic.integration.nodes import Nodes
 from analytic.integration.tails import Tails
@@ -57,7 +58,7 @@ class Moments:
     def covariance(self) -> Array:
         loadings = self.frame.loadings
         root = np.hstack([loadings * self.spread, loadings @ self.tie.T, loadings @ self.between.T])
-        covariance = root @ root.T
+        covariance = _outer_square(root)
         if (unknown := self.no_variance | self.remote).any():
             heavy, infinite = _involves(loadings, unknown), _involves(loadings, self.no_variance)
             covariance[np.ix_(heavy, heavy)] = np.nan
@@ -72,6 +73,14 @@ class Moments:
             within[_involves(directions, self.remote)] = np.nan
             within[_involves(directions, self.no_variance)] = np.inf
         return mean, within, ((directions @ self.between.T) ** 2).sum(1)
+
+
+def _outer_square(root: Array) -> Array:
+    """root @ rootᵀ. By SciPy's BLAS if it is large: NumPy's has its own threads, which compete."""
+    if root.size < 2_000:
+        return root @ root.T
+    upper = blas.dsyrk(1.0, root.T, trans=True)
+    return np.asarray(upper + np.triu(upper, 1).T)
 
 
 def _with_rows(factor: Array, rows: Array) -> Array:

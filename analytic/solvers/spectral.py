@@ -54,9 +54,12 @@ class Spectral(Solver):
         return [np.flatnonzero(sds[NOISE] == sd) for sd in np.unique(sds[NOISE])]
 
     def _evidence_batches(self, sds: Mapping[str, Array]) -> Sequence[slice | Indices]:
-        if not self.is_sliced:
+        if self.is_sliced:
+            return in_parts(len(sds[NOISE]), 10 * self.frame.columns)
+        if self.rows.minor:
             return self.batches(sds)
-        return in_parts(len(sds[NOISE]), 10 * self.frame.columns)
+        # Arrays this small are reused by the allocator, which halves the time.
+        return in_parts(len(sds[NOISE]), self.frame.columns, 2**15)
 
 
 def _repays_slicing(shared: Svd, own: Svd) -> bool:

@@ -80,5 +80,6 @@ def _factorised(gram: Array, pull: Array, total: float) -> tuple[Array, float] |
     unit, failed = lapack.dpotrf(joined / norms / norms[:, None])
     if failed:
         return None
-    growth = float(np.linalg.norm(lapack.dtrtri(unit)[0]))  # Frobenius's norm, which is a bound
+    # Frobenius's norm, which is a bound. NumPy's would wake its own BLAS threads, which compete.
+    growth = float(lapack.dlange("F", lapack.dtrtri(unit)[0]))
     return (unit * norms, growth) if growth <= _MOST_GROWTH else None

@@ -47,7 +47,7 @@ def arrange(listing: Listing, meant: list[str], independent: bool) -> Chains:
 
     if "diverging" in marks or listing.stray_divergences:
         flags = marks.get("diverging", np.zeros(len(listing), dtype=bool))
-        lost = int(flags[np.setdiff1d(real, found.rows)].sum()) + listing.stray_divergences
+        lost = int(flags[real[~np.isin(real, found.rows)]].sum()) + listing.stray_divergences
         found.diverging = _with_more(flags[found.rows], lost)
     return found
 
