@@ -84,7 +84,8 @@ def data(model: Model) -> dict[str, Any]:
     """
     terms, stacked = penalties(model), stacked_penalties(model)
     q, triangle = np.linalg.qr(stacked[:, :-1])
-    if len(model.scaled_columns) > 1 and model.scaled_columns.keys() & model.hyperpriors.keys():
+    has_free_block = bool(model.scaled_columns.keys() & model.hyperpriors.keys())
+    if len(model.scaled_columns) > 1 and has_free_block:
         axes = _within_blocks(model, triangle)
         log_det = np.linalg.slogdet(axes).logabsdet
     else:
@@ -104,7 +105,9 @@ def data(model: Model) -> dict[str, Any]:
     curvatures = [(slopes**2).sum(0) for slopes, _ in along]
     curvatures += [2 * (a * b).sum(0) for (a, _), (b, _) in pairs]
     pulls = [misfit @ slopes for slopes, misfit in along]
-    pulls += [a_misfit @ b + b_misfit @ a for (a, a_misfit), (b, b_misfit) in pairs]
+    across = [a_misfit @ b + b_misfit @ a for (a, a_misfit), (b, b_misfit) in pairs]
+    # That pull takes the other block to be at its centre, which makes a funnel as its sd nears 0.
+    pulls += map(np.zeros_like, across) if has_free_block else across
     return {
         "axes": axes,
         "centre": centre,

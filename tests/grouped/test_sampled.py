@@ -98,10 +98,16 @@ def test_a_correlated_model_is_compared_stored_and_shown(tmp_path):
 
 
 def test_draws_of_another_correlation_prior_fail_at_the_correlation():
-    draws = pymc_models.sample(slopes(FREE, FREE, LKJ(8), FREE), draws=1000, seed=0)
+    draws = pymc_models.sample(slopes(FREE, FREE, LKJ(8), FREE), draws=2000, seed=0)
     result = comparisons.check(draws, MODEL)
     assert result.verdict == "fail"
     assert "of corr(a, b)" in result.opening[0]
+
+
+def test_a_correlated_sd_near_0_makes_no_funnel():
+    assert fit(MODEL).scale_marginal("a_sd").ppf(0.01) < 0.1
+    draws = pymc_models.sample(MODEL, draws=1000, seed=0)
+    assert draws["sample_stats"]["diverging"].sum() < 20
 
 
 def test_relevance_is_compared_over_the_weights_that_were_kept():
