@@ -17,6 +17,7 @@ from analytic.spec.arrays import Array
 
 _PER_SD = 16
 _SCORES = np.arange(-5 * _PER_SD, 5 * _PER_SD + 1) / _PER_SD
+_TAIL = 2  # the score at which one begins
 _UNSEEN = 1e-6  # the chance that is left for values which no point has
 _ROUGHEST = 0.05  # in sds; a continuous table with more has met values that repeat
 
@@ -55,11 +56,12 @@ class Table(_FromValues):
         """Past the table the tails fall as a power, so that no right draw is called an outlier."""
         place = self.tamed(x)
         found, span = np.interp(place, self.places, self.scores), min(_PER_SD, len(self.places) - 1)
-        for end, inner in ((0, span), (-1, -1 - span)):
-            slope = (self.scores[end] - self.scores[inner]) / (
-                self.places[end] - self.places[inner]
-            )
-            beyond = np.maximum(self.scores[end] * slope * (place - self.places[end]), 0)
+        for side in (-1, 1):
+            scores, places = side * self.scores[::side], side * self.places[::side]
+            slopes = (scores[span:] - scores[:-span]) / (places[span:] - places[:-span])
+            # The tail's gentlest slope, since at its very end a few nodes may bunch together.
+            slope = slopes[scores[:-span] >= _TAIL].min(initial=slopes[-1])
+            beyond = np.maximum(scores[-1] * slope * (side * place - places[-1]), 0)
             found = np.sign(found) * np.sqrt(found**2 + 2 * beyond)
         return np.asarray(found)
 

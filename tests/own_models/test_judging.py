@@ -15,6 +15,7 @@ from scipy import stats
 
 import blrcheck
 from analytic import InputError
+from analytic.results import tabulated
 from benchmarks import models
 from comparisons import assert_matches, check, compare, diagnose, examine, solve
 from tests.cases import agrees
@@ -118,6 +119,15 @@ def test_heavy_tails_are_judged_without_moments_or_false_outliers():
     right = [stats.halfcauchy(scale=2).rvs(SHAPE, random_state=seed) for seed in range(20)]
     assert [check({"scale": draws}, solution).verdict for draws in right] == ["pass"] * 20
     assert check({"scale": 1.3 * right[0]}, solution).verdict == "fail"
+
+
+def test_nodes_that_bunch_at_a_tables_end_do_not_cut_off_its_tails():
+    count = 2**20
+    normal = stats.norm.ppf((np.arange(count) + 0.5) / count)
+    bunched = rng().permutation(normal.clip(-3.8, 3.8) + normal / 1000)
+    table = tabulated.of_values(bunched, np.full(count, 1 / count))
+    assert min(table.cdf(-5.5), table.sf(5.5)) > stats.norm.sf(5.5) / 100
+    assert max(table.cdf(-12), table.sf(12)) < 1e-12
 
 
 def test_predictions_of_an_observed_count_are_checked():
