@@ -29,7 +29,7 @@ lint: $(VENV)/has-dev
 lessons: $(VENV)/has-lessons
 	$(BIN)/python lessons/build.py
 
-study: $(VENV)/has-core
+study: $(VENV)/has-dev
 	$(BIN)/python -m benchmarks.study
 
 samplers: $(VENV)/has-samplers

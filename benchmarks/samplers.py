@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import blrcheck
 import comparisons
+from benchmarks import FIRST_SEED
 from benchmarks.pages import publish
-from benchmarks.study import FIRST_SEED
 from comparisons.scoring import samplers
 from comparisons.scoring.results import size
 from comparisons.scoring.values import Cell, count

@@ -13,14 +13,13 @@ import scipy.stats
 import comparisons
 import pymc_models
 from analytic import Model
-from benchmarks import groups, own_models, trials
+from benchmarks import FIRST_SEED, groups, own_models, trials
 from benchmarks.pages import publish
 from comparisons import sine
 from comparisons.calibration import parallel
 
 type Rows = Iterator[list[str]]
 
-FIRST_SEED = 1_000_000  # the tests, and all tuning, use small ones
 CASES = {
     "sine": "sine, N = 25",
     "PRML": "PRML's ten points, order 9",
