@@ -33,7 +33,7 @@ study: $(VENV)/has-dev
 	$(BIN)/python -m benchmarks.study
 
 samplers: $(VENV)/has-samplers
-	$(BIN)/python -m benchmarks.samplers
+	$(BIN)/python -m benchmarks.sampler_table
 
 bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks.speed

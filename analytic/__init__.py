@@ -15,7 +15,7 @@ from analytic.estimation.em import EMResult, em
 from analytic.results.loo import LeaveOneOut, leave_one_out
 from analytic.results.marginals import Marginal
 from analytic.results.posterior import Posterior, fit
-from analytic.results.predictive import Prediction
+from analytic.results.prediction import Prediction
 from analytic.results.ranking import Ranking, rank
 from analytic.results.variational import Variational, variational
 from analytic.spec.bases import gaussian, polynomial, sigmoid

@@ -20,10 +20,10 @@ def exact_draws(problem: Problem, seed: int, draws: int = 1_000) -> np.ndarray:
 
 @functools.cache
 def _drawer(problem: Problem) -> Draw:
-    target = problem.target
-    match target:
+    definition = problem.definition
+    match definition:
         case shapes.Gaussian():
-            return lambda n, rng: rng.multivariate_normal(0 * target.sds, target.cov, n)
+            return lambda n, rng: rng.multivariate_normal(0 * definition.sds, definition.cov, n)
         case shapes.StudentT():
             return scipy.stats.multivariate_t(np.zeros(4), df=3).rvs
         case regressions.Logistic():

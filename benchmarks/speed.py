@@ -25,7 +25,7 @@ from statsmodels.regression.mixed_linear_model import MixedLM
 
 import pymc_models
 from analytic import Model, Normal, Relevance, fit
-from benchmarks import groups
+from benchmarks import group_trials
 from benchmarks.pages import publish
 from benchmarks.timing import allocated, best, duration, process, rows
 from benchmarks.trials import DEFAULTS
@@ -225,19 +225,19 @@ def many_levels() -> Rows:
 
 
 def grouped() -> Rows:
-    data = groups.table(groups.SLOPES)
+    data = group_trials.table(group_trials.SLOPES)
 
     def our_model() -> Model:
-        return from_formula(groups.SLOPES, data).model
+        return from_formula(group_trials.SLOPES, data).model
 
     def their_model() -> MixedLM:
         return mixedlm("Reaction ~ Days", data, groups="Subject", re_formula="~Days")
 
     def integral() -> object:
-        return fit(groups.with_hyperpriors(groups.SLOPES)).cov
+        return fit(group_trials.with_hyperpriors(group_trials.SLOPES)).cov
 
     def bambi_fit() -> object:
-        return bambi.Model(groups.SLOPES, data).fit(chains=4, progressbar=False, quiet=True)
+        return bambi.Model(group_trials.SLOPES, data).fit(chains=4, progressbar=False, quiet=True)
 
     ours, theirs = our_model(), their_model()
     times = best(lambda: fit(ours).cov, theirs.fit, repeats=30)

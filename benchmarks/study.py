@@ -13,7 +13,7 @@ import scipy.stats
 import comparisons
 import pymc_models
 from analytic import Model
-from benchmarks import FIRST_SEED, groups, own_models, trials
+from benchmarks import FIRST_SEED, group_trials, own_model_trials, trials
 from benchmarks.pages import publish
 from comparisons import sine
 from comparisons.calibration import parallel
@@ -106,16 +106,16 @@ def _verdicts(run: Callable[..., dict], names: Iterable[str], executor: Executor
 
 
 def grouped_runs(executor: Executor) -> Rows:
-    return _verdicts(groups.correct_run, groups.FORMULAS, executor)
+    return _verdicts(group_trials.correct_run, group_trials.FORMULAS, executor)
 
 
 def own_model_runs(executor: Executor) -> Rows:
-    return _verdicts(own_models.correct_run, own_models.SAMPLED, executor)
+    return _verdicts(own_model_trials.correct_run, own_model_trials.SAMPLED, executor)
 
 
 def own_model_errors(executor: Executor) -> Rows:
-    for name in own_models.KNOWN:
-        runs = repeat(partial(own_models.solved_run, name), 100, executor)
+    for name in own_model_trials.KNOWN:
+        runs = repeat(partial(own_model_trials.solved_run, name), 100, executor)
         sizes = (
             f"{value:.5f}" for value in (runs.stated.median(), runs.true.median(), runs.true.max())
         )

@@ -1,7 +1,7 @@
 from . import sklearn as sklearn
-from .formulas.building import from_formula
-from .formulas.regression import Regression
-from .report.catalogue import FIGURES, figure
+from .formulas.formula_model import from_formula
+from .formulas.formula_regression import Regression
+from .report.figures import FIGURES, figure
 from .report.writing import write_report
 from .storage.run_folder import read_run
 

@@ -2,13 +2,13 @@ from . import problems
 from .calibration.simulating import calibrate
 from .checking import assert_matches, check
 from .comparing import compare
+from .derivations.functions import check_formulas
+from .derivations.given_values import check_values
+from .derivations.validation import Validation
 from .examining import diagnose, examine
-from .formulas.functions import check_formulas
-from .formulas.results import Validation
-from .formulas.values import check_values
-from .run.results import Comparison, Run
-from .scoring.results import Score
-from .scoring.table import score
+from .run.printable import Comparison, Run
+from .scoring.scheduling import score
+from .scoring.scoreboard import Score
 from .solving.closed_forms import check_closed_form
 from .solving.solution import Solution, solve
 

@@ -10,7 +10,7 @@ import numpy as np
 from analytic import InputError
 from analytic.spec import limits
 from analytic.spec.arrays import as_count, as_number
-from comparisons.run.results import Comparison
+from comparisons.run.printable import Comparison
 from pymc_models.running import sampling
 
 SAMPLED_TOLERANCE = 0.03

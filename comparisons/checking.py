@@ -13,7 +13,7 @@ from comparisons.distributions import judging
 from comparisons.problems import Problem
 from comparisons.regression.judging import check_sample
 from comparisons.regression.selection import open_draws, select
-from comparisons.run.results import Comparison
+from comparisons.run.printable import Comparison
 
 if TYPE_CHECKING:
     from comparisons.run.judged import Judged

@@ -12,8 +12,8 @@ from comparisons import examining
 from comparisons.budget import SAMPLED_TOLERANCE, Budget
 from comparisons.checking import is_own_model
 from comparisons.regression.comparing import compared
-from comparisons.run.results import Run
-from comparisons.run.values import Provenance
+from comparisons.run.printable import Run
+from comparisons.run.run_values import Provenance
 from comparisons.solving.comparing import sampled
 from pymc_models.running.sampling import Settings
 

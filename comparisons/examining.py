@@ -16,12 +16,12 @@ from comparisons.distributions import judging
 from comparisons.draws.names import chosen_elements
 from comparisons.draws.reader import Draws
 from comparisons.judge import diagnostics
-from comparisons.regression import plug_in, run_builder
+from comparisons.regression import plug_in_gap, run_builder
 from comparisons.regression.judging import check_sample
 from comparisons.regression.selection import open_draws, select
 from comparisons.run.judged import Judged, tree_of
-from comparisons.run.results import Run
-from comparisons.run.values import Provenance
+from comparisons.run.printable import Run
+from comparisons.run.run_values import Provenance
 from comparisons.workflow import exhibits
 from comparisons.workflow.groups import Groups
 
@@ -69,7 +69,7 @@ def examine(
     result, estimated = check_sample(sample, exact, tolerance), None
     # The draws can be judged even if nothing can be estimated.
     with contextlib.suppress(InputError):
-        estimated = plug_in.estimate(model)
+        estimated = plug_in_gap.estimate(model)
     tested = run_builder.Tested(exact, result, sample.to_tree(model, found.statistics()), sample)
     return run_builder.assemble("check", estimated, [tested], Provenance.now(seed, None), [])
 

@@ -12,7 +12,7 @@ WIDTH = 100
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -71,7 +71,7 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  " + "  ".join(map(str.rjust, row, widths)) for row in rows]
 
 
-def side_by_side(tables: Sequence[Table]) -> list[str]:
+def side_by_side(tables: Sequence[TextTable]) -> list[str]:
     """Tables of the same rows, without the columns that repeat. If too wide, one under another."""
     seen: list[tuple[str, ...]] = []
     blocks = []

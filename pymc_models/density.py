@@ -17,8 +17,8 @@ from pytensor.graph import clone_replace
 from analytic.spec.arrays import Array, Indices
 from analytic.spec.errors import InputError, listed
 from pymc_models import bends, graphs
-from pymc_models.brought import Brought, is_flat
-from pymc_models.graphs import Function, Layout
+from pymc_models.graphs import Function, VectorLayout
+from pymc_models.user_model import UserModel, is_flat
 
 _SATURATED = 30  # beyond this a transform rounds to its bound, so −∞ there may be no true wall
 _SPREADS = (1.0, 2.0, 10.0, 300.0)  # of starting points about the model's initial one
@@ -27,8 +27,8 @@ _SPREADS = (1.0, 2.0, 10.0, 300.0)  # of starting points about the model's initi
 class Density:
     """It holds a copy of the model's data as they are now."""
 
-    def __init__(self, brought: Brought) -> None:
-        self.brought, self.shapes, model = brought, brought.shapes, brought.model
+    def __init__(self, user_model: UserModel) -> None:
+        self.user_model, self.shapes, model = user_model, user_model.shapes, user_model.model
         if discrete := [value.name for value in model.discrete_value_vars]:
             raise InputError(
                 f"The model has discrete unknowns: {listed(discrete)}. Sum them out, as pm.Mixture "
@@ -37,7 +37,7 @@ class Density:
         if any(value.dtype != "float64" for value in model.value_vars):
             raise InputError("The model is in single precision. Build it with floatX='float64'.")
         values = {rv: model.rvs_to_values[rv] for rv in model.free_RVs}
-        self._layout = layout = Layout(list(values.values()), brought.initial_point)
+        self._layout = layout = VectorLayout(list(values.values()), user_model.initial_point)
         self.size = len(layout.initial)
         self.blocks: dict[str, Indices] = {
             rv.name: np.arange(self.size)[part]
@@ -56,7 +56,7 @@ class Density:
             raise InputError("The model's log density is random, as with a Minibatch or Simulator.")
         places = bends.bent([self._log_density], layout.values)
         self.bent = [name for place, name in enumerate(self.blocks) if place in places]
-        named = brought.reported | {rv.name: rv for rv in model.observed_RVs}
+        named = user_model.reported | {rv.name: rv for rv in model.observed_RVs}
         found = replace_rvs_by_values(
             list(named.values()), rvs_to_values=values, rvs_to_transforms=model.rvs_to_transforms
         )
@@ -96,7 +96,7 @@ class Density:
 
     def starts(self, count: int, rng: np.random.Generator) -> Array:
         """The initial point, and then in turns a draw from the prior and a scattered point."""
-        model, first = self.brought.model, self._layout.initial
+        model, first = self.user_model.model, self._layout.initial
         spreads = np.minimum(
             np.resize(_SPREADS, (count, 1)), np.where(self._is_transformed, 4, np.inf)
         )
@@ -112,7 +112,7 @@ class Density:
 
     def unconstrained(self, draws: Mapping[str, Array], otherwise: Array) -> Array:
         """The points of P draws, by variable as reported. A missing one is as at `otherwise`."""
-        model, shifts = self.brought.model, self.brought.shifts
+        model, shifts = self.user_model.model, self.user_model.shifts
         stand_ins, parts = {rv: rv.type(rv.name) for rv in model.free_RVs}, []
         for rv, value in stand_ins.items():
             value, transform = value + shifts.get(rv.name, 0), model.rvs_to_transforms[rv]

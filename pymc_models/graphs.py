@@ -22,7 +22,7 @@ from analytic.spec.arrays import Array
 type Function = Callable[[Array], Array]  # from P points (P × D) to the Q numbers of each (P × Q)
 
 
-class Layout:
+class VectorLayout:
     """Where each of a model's value variables lies in the vector."""
 
     def __init__(self, values: Sequence[Any], initial: Mapping[str, Array]) -> None:

@@ -16,32 +16,32 @@ from pytensor.scalar import Mul
 
 from analytic.spec.arrays import Array
 from analytic.spec.errors import InputError, listed
-from pymc_models.brought import Brought
 from pymc_models.graphs import has_loop, interpreted
+from pymc_models.user_model import UserModel
 
 _PRIOR_DRAWS = 400
 _MOST_NUMBERS = 50_000_000
 
 
 def group(
-    brought: Brought, values: Mapping[str, Array], seed: int, name: str, kept: slice
+    user_model: UserModel, values: Mapping[str, Array], seed: int, name: str, kept: slice
 ) -> xr.Dataset:
     """One of ArviZ's groups, at the `kept` draws of the model's variables `values`."""
-    model = brought.model
+    model = user_model.model
     if not model.observed_RVs:
         raise InputError("The model has no observed variable.")
     if name == "observed_data":
-        return from_dict({name: brought.observed()})[name].to_dataset()
+        return from_dict({name: user_model.observed()})[name].to_dataset()
     # For a few thousand draws, running the graph as it is costs less than compiling it.
     options = {"compile_kwargs": {} if has_loop(model.logp()) else {"mode": "FAST_COMPILE"}}
     try:
         with _quietly():
             if name == "prior_predictive":
-                found = _prior_predictive(brought, seed, options)
-            elif brought.bambi:
-                found = _by_bambi(brought, _posterior(brought, values, kept), name, seed)
+                found = _prior_predictive(user_model, seed, options)
+            elif user_model.bambi:
+                found = _by_bambi(user_model, _posterior(user_model, values, kept), name, seed)
             else:
-                found = _by_pymc(model, _posterior(brought, values, kept), name, seed, options)
+                found = _by_pymc(model, _posterior(user_model, values, kept), name, seed, options)
     except InputError:
         raise
     except (NotImplementedError, ValueError, OverflowError) as error:
@@ -50,28 +50,28 @@ def group(
     return found[name].to_dataset()  # type: ignore[no-any-return]
 
 
-def _prior_predictive(brought: Brought, seed: int, options: Mapping[str, Any]) -> Any:
-    if not brought.is_normalised:
+def _prior_predictive(user_model: UserModel, seed: int, options: Mapping[str, Any]) -> Any:
+    if not user_model.is_normalised:
         raise InputError(
             "With a flat prior or a Potential, no data can be simulated from the prior."
         )
-    names = [rv.name for rv in brought.model.observed_RVs]
-    return pm.sample_prior_predictive(_PRIOR_DRAWS, brought.model, names, seed, **options)
+    names = [rv.name for rv in user_model.model.observed_RVs]
+    return pm.sample_prior_predictive(_PRIOR_DRAWS, user_model.model, names, seed, **options)
 
 
-def _posterior(brought: Brought, values: Mapping[str, Array], kept: slice) -> xr.DataTree:
-    model = brought.model
+def _posterior(user_model: UserModel, values: Mapping[str, Array], kept: slice) -> xr.DataTree:
+    model = user_model.model
     needed = [rv.name for rv in model.free_RVs]
-    if brought.bambi:
+    if user_model.bambi:
         needed = [name.removesuffix("_offset") for name in needed]
     if missing := [name for name in needed if name not in values]:
         raise InputError(f"It needs draws of every unknown, and these have no {listed(missing)}.")
     draws = {
         name: values[name][:, kept].astype(model[name].dtype)
-        for name in (brought.reported if brought.bambi else needed)
+        for name in (user_model.reported if user_model.bambi else needed)
         if name in values
     }
-    rows = sum(math.prod(brought.shapes[rv.name]) for rv in model.observed_RVs)
+    rows = sum(math.prod(user_model.shapes[rv.name]) for rv in model.observed_RVs)
     if rows * math.prod(next(iter(draws.values())).shape[:2]) > _MOST_NUMBERS:
         raise InputError(f"With {rows:,} rows, that would be over {_MOST_NUMBERS:,} numbers.")
     coords, dims = pm.backends.arviz.coords_and_dims_for_inferencedata(model)
@@ -110,8 +110,8 @@ def _with_chosen_priors(model: pm.Model) -> list[str]:
     ]
 
 
-def _by_bambi(brought: Brought, tree: xr.DataTree, name: str, seed: int) -> Any:
-    model = brought.bambi
+def _by_bambi(user_model: UserModel, tree: xr.DataTree, name: str, seed: int) -> Any:
+    model = user_model.bambi
     if name == "posterior_predictive":
         return model.predict(tree, kind="response", inplace=False, random_seed=seed)
     if name == "log_likelihood":
@@ -120,10 +120,10 @@ def _by_bambi(brought: Brought, tree: xr.DataTree, name: str, seed: int) -> Any:
     posterior = tree["posterior"].to_dataset()
     draws = {
         rv: pt.constant(posterior[rv.name].to_numpy())
-        for rv in brought.model.free_RVs
+        for rv in user_model.model.free_RVs
         if rv.name in posterior
     }
-    for intercept, shift in brought.shifts.items():
+    for intercept, shift in user_model.shifts.items():
         posterior[intercept] = (
             posterior[intercept] + interpreted([], vectorize_graph(shift, draws))()
         )

@@ -17,9 +17,9 @@ from analytic.estimation.em import Step
 from analytic.estimation.maxima import Maximum
 from analytic.results.ranking import Standing
 from blrcheck.cli.commands import blrcheck as commands
-from comparisons.formulas.results import Outcome
-from comparisons.judge.results import Check, Diagnosis
-from comparisons.scoring.values import Cell
+from comparisons.derivations.validation import Outcome
+from comparisons.judge.judgement import Check, Diagnosis
+from comparisons.scoring.cell_values import Cell
 
 PINNED = Path(__file__).with_name("public_surface.txt")
 API = (Path(__file__).parent.parent / "docs" / "api.md").read_text("utf-8")

@@ -135,7 +135,7 @@ def integrate(
     most = min(_MOST_NODES, _MOST_WORK / solver.frame.columns**3)
     while True:
         theta, log_proposal = sobol.place(proposal, count, rng)
-        found = sobol.Nodes.weighed(theta, surface.log_joint(theta), log_proposal)
+        found = sobol.WeightedPoints.weighed(theta, surface.log_joint(theta), log_proposal)
         found.require_settled()
         # What is negligible is moved to the mode, where it costs least and overflows nothing.
         is_kept = found.mass > _NEGLIGIBLE

@@ -15,7 +15,7 @@ _DROP = 2.0  # of a normal's log density, two sds from its mode
 _FARTHEST = 1e30
 
 
-class Surface(Protocol):
+class Conditional(Protocol):
     def log_joint(self, theta: Array) -> Array:
         """At K points. It is −∞ outside the support, and NaN where it cannot be computed."""
 
@@ -45,7 +45,7 @@ class Mode:
 
 
 @np.errstate(all="ignore")
-def search(surface: Surface, starts: Array, known: Sequence[Mode], patience: int) -> list[Mode]:
+def search(surface: Conditional, starts: Array, known: Sequence[Mode], patience: int) -> list[Mode]:
     """Climb from each start until `patience` in a row find nothing new. The heaviest is first."""
     modes, idle = list(known), 0
     for start in starts:
@@ -70,7 +70,7 @@ def search(surface: Surface, starts: Array, known: Sequence[Mode], patience: int
 
 
 @np.errstate(all="ignore")
-def settle(surface: Surface, point: Array) -> Mode:
+def settle(surface: Conditional, point: Array) -> Mode:
     """The mode near a point. Its widths are measured, since a curvature alone can be far off."""
     root, height = np.eye(len(point)), _height(surface, point)
     for _ in range(8):
@@ -84,7 +84,7 @@ def settle(surface: Surface, point: Array) -> Mode:
 
 @np.errstate(all="ignore")
 def climb(
-    surface: Surface, point: Array, root: Array, known: Sequence[Mode] = ()
+    surface: Conditional, point: Array, root: Array, known: Sequence[Mode] = ()
 ) -> tuple[Array, float]:
     """BFGS that only backtracks: SciPy's line searches give up at a NaN or a wall."""
     height, slope, inverse = _height(surface, point), surface.gradient(point), root @ root.T
@@ -110,11 +110,11 @@ def climb(
     return point, height
 
 
-def _height(surface: Surface, point: Array) -> float:
+def _height(surface: Conditional, point: Array) -> float:
     return float(np.nan_to_num(surface.log_joint(point[None])[0], nan=-np.inf, neginf=-np.inf))
 
 
-def _is_known(surface: Surface, point: Array, height: float, modes: Sequence[Mode]) -> bool:
+def _is_known(surface: Conditional, point: Array, height: float, modes: Sequence[Mode]) -> bool:
     """Whether it is on the hill of a mode that is at least about as high, with no dip between."""
     for mode in sorted(modes, key=lambda mode: float(mode.distance(point)))[:3]:
         way = np.linspace(point, mode.centre, 9)[1:-1]
@@ -126,11 +126,11 @@ def _is_known(surface: Surface, point: Array, height: float, modes: Sequence[Mod
     return False
 
 
-def _stretched(surface: Surface, point: Array, height: float, root: Array) -> Array:
+def _stretched(surface: Conditional, point: Array, height: float, root: Array) -> Array:
     return np.column_stack([axis * _width(surface, point, height, axis) for axis in root.T])
 
 
-def _width(surface: Surface, point: Array, height: float, axis: Array) -> float:
+def _width(surface: Conditional, point: Array, height: float, axis: Array) -> float:
     """Half the multiple of `axis` at which the density has fallen by `_DROP` on both sides."""
 
     def has_fallen(length: float) -> bool:
@@ -149,7 +149,7 @@ def _width(surface: Surface, point: Array, height: float, axis: Array) -> float:
     return float(length * factor**0.5 / 2)
 
 
-def _principal_axes(surface: Surface, point: Array, root: Array) -> Array:
+def _principal_axes(surface: Conditional, point: Array, root: Array) -> Array:
     """Those of the Hessian, by differences of gradients, or `root` if there is none."""
     changes = [surface.gradient(point - a / 50) - surface.gradient(point + a / 50) for a in root.T]
     curvature = np.array(changes) @ root

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analytic.integration.modes import Improper, Mode, Surface
+from analytic.integration.modes import Conditional, Improper, Mode
 from analytic.spec.arrays import Array
 
 _RADII = np.concatenate([2 ** np.arange(1, 9, 0.5), 8.0 ** np.arange(3, 15)])  # in the mode's sds
@@ -27,7 +27,7 @@ class Rays:
 
     @classmethod
     @np.errstate(all="ignore")
-    def of(cls, surface: Surface, mode: Mode, *, has_walls: bool) -> "Rays":
+    def of(cls, surface: Conditional, mode: Mode, *, has_walls: bool) -> "Rays":
         """Follow each coordinate, each of the mode's axes and the diagonal, in both directions.
 
         A level density that ends in −∞ has only overflowed, unless the model states its walls.

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from analytic.integration.modes import Mode, Surface
+from analytic.integration.modes import Conditional, Mode
 from analytic.integration.proposal import Proposal
 from analytic.spec.arrays import Array
 from analytic.spec.errors import InputError
@@ -23,7 +23,7 @@ _ROUNDS = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Nodes:
+class WeightedPoints:
     """K values of θ with their probabilities. Each scramble's are together, and equally many."""
 
     points: Array
@@ -31,7 +31,7 @@ class Nodes:
     log_evidence: float
 
     @classmethod
-    def weighed(cls, points: Array, log_joint: Array, log_proposal: Array) -> "Nodes":
+    def weighed(cls, points: Array, log_joint: Array, log_proposal: Array) -> "WeightedPoints":
         log_weights = np.where(np.isfinite(log_joint), log_joint - log_proposal, -np.inf)
         if not np.isfinite(total := scipy.special.logsumexp(log_weights)):
             return cls(points, np.zeros(len(points)), -math.inf)
@@ -76,7 +76,7 @@ def place(proposal: Proposal, count: int, rng: np.random.Generator) -> tuple[Arr
 
 
 def fitted(
-    surface: Surface, modes: Sequence[Mode], count: int, rng: np.random.Generator
+    surface: Conditional, modes: Sequence[Mode], count: int, rng: np.random.Generator
 ) -> Proposal:
     """Adapt a proposal on `count` nodes a round. If it does not settle, start again wider."""
     tried: list[tuple[float, Proposal]] = []
@@ -84,7 +84,7 @@ def fitted(
         proposal, idle = Proposal.at_modes(modes, widening), 0
         for turn in range(_ROUNDS):
             points = proposal.nodes(count, rng)
-            nodes = Nodes.weighed(
+            nodes = WeightedPoints.weighed(
                 points, surface.log_joint(points), proposal.log_density(points, count)
             )
             share = nodes.effective_share

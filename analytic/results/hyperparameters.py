@@ -11,7 +11,7 @@ from analytic.integration.nodes import Nodes
 from analytic.integration.tails import Tails
 from analytic.results import tabulated
 from analytic.results.marginals import Marginal, ScaleMarginal
-from analytic.results.tabulated import HyperMarginal, Table
+from analytic.results.tabulated import HyperMarginal, ScoreTable
 from analytic.solvers.frame import Frame
 from analytic.spec.correlations import Correlated
 from analytic.spec.errors import InputError
@@ -32,7 +32,7 @@ class Hyperparameters:
     terms: Sequence[Correlated]  # likewise
     frame: Frame
     nodes: Nodes
-    _tables: dict[str, Table] = field(default_factory=dict)
+    _tables: dict[str, ScoreTable] = field(default_factory=dict)
 
     @cached_property
     def tails(self) -> Tails:
@@ -84,9 +84,9 @@ class Hyperparameters:
         moments = self.of_correlation(name)
         return HyperMarginal(table, 0, (-1.0, 1.0), (moments.mean, moments.sd), error + table.error)
 
-    def _table(self, name: str, free: np.ndarray) -> Table:
+    def _table(self, name: str, free: np.ndarray) -> ScoreTable:
         if name not in self._tables:
-            if not isinstance(table := tabulated.of_values(free, self.nodes.mass), Table):
+            if not isinstance(table := tabulated.of_values(free, self.nodes.mass), ScoreTable):
                 raise InputError(f"The distribution of {name} could not be tabulated.")
             self._tables[name] = table
         return self._tables[name]

@@ -16,7 +16,7 @@ from analytic.results import notes, rounding
 from analytic.results.hyperparameters import Hyperparameters, ScaleMoments
 from analytic.results.marginals import Marginal
 from analytic.results.moments import Moments
-from analytic.results.predictive import Prediction
+from analytic.results.prediction import Prediction
 from analytic.solvers.interface import Sds, Solver, sds_at
 from analytic.solvers.spans import log_spans
 from analytic.spec import limits

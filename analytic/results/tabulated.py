@@ -39,7 +39,7 @@ class _FromValues:
 
 
 @dataclass(frozen=True, eq=False)
-class Table(_FromValues):
+class ScoreTable(_FromValues):
     """Normal scores at `places`, which are values after `tamed`."""
 
     centre: float
@@ -103,7 +103,7 @@ class Counts(_FromValues):
 class HyperMarginal(Marginal):
     """Of a correlation (`power` 0), tabled by its atanh, or of an sd to a power, by its log."""
 
-    table: Table
+    table: ScoreTable
     power: int
     bounds: tuple[float, float]
     moments: tuple[float, float]
@@ -155,7 +155,7 @@ class HyperMarginal(Marginal):
 @np.errstate(all="ignore")
 def of_values(
     values: Array, mass: Array, moments: tuple[float, float] | None = None, doubt: float = 0.0
-) -> Table | Counts | None:
+) -> ScoreTable | Counts | None:
     """None if the values are constant or undefined, or if some repeat and they are no counts."""
     is_kept = np.isfinite(values) & (mass > 0)
     if mass @ ~is_kept > 1e-9 or (moments and moments[1] == 0):
@@ -167,7 +167,7 @@ def of_values(
         moments = float(mean := mass @ values), math.sqrt(mass @ (values - mean) ** 2)
     if ordered[0] == ordered[-1]:
         return None
-    found: Table | Counts | None
+    found: ScoreTable | Counts | None
     if (ordered % 1 == 0).all():
         is_last = np.append(np.diff(ordered) > 0, True)
         steps = _UNSEEN / 2 + (1 - _UNSEEN) * np.append(0, totals[is_last])
@@ -189,7 +189,7 @@ def shape_statistics(scores: Array) -> Array:
     return np.column_stack([scores, (scores**2 - 1) / 2, *waves])
 
 
-def _table(ordered: Array, levels: Array, moments: tuple[float, float]) -> Table | None:
+def _table(ordered: Array, levels: Array, moments: tuple[float, float]) -> ScoreTable | None:
     wanted = scipy.special.ndtr(_SCORES)
     knots = np.interp(wanted, levels, ordered)
     low, centre, high = knots[np.isin(_SCORES, (-1, 0, 1))]
@@ -197,4 +197,4 @@ def _table(ordered: Array, levels: Array, moments: tuple[float, float]) -> Table
     is_kept = (levels[0] < wanted) & (wanted < levels[-1]) & (np.diff(places, prepend=-np.inf) > 0)
     if not (high > low and is_kept[np.abs(_SCORES) < 2].all()):
         return None
-    return Table(moments, 0.0, centre, high - low, places[is_kept], _SCORES[is_kept])
+    return ScoreTable(moments, 0.0, centre, high - low, places[is_kept], _SCORES[is_kept])

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from analytic import display, solvers
 from analytic.estimation.em import expectations
 from analytic.results.posterior import Posterior, fit
-from analytic.results.predictive import Prediction
+from analytic.results.prediction import Prediction
 from analytic.spec.arrays import Array, as_count, as_number
 from analytic.spec.errors import InputError
 from analytic.spec.model import Model, as_model

@@ -23,7 +23,7 @@ class FlatDirection(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class Conditionals:
+class GaussianLaws:
     """At each of K values of θ: w = mean + root @ e, with e ~ Normal(0, I)."""
 
     log_joint: Array  # log p(t, θ); NaN where it could not be computed
@@ -51,11 +51,11 @@ class FromGradient:
         return in_parts(count, self.cost * (len(self.others) + len(self.gaussian) + width))
 
     @np.errstate(all="ignore")
-    def given(self, theta: Array) -> Conditionals:
+    def given(self, theta: Array) -> GaussianLaws:
         size, points = len(self.gaussian), self._points(theta)
         if not size:
             heights = self.density(points)[0]
-            return Conditionals(heights, heights, points, np.empty((len(theta), 0, 0)))
+            return GaussianLaws(heights, heights, points, np.empty((len(theta), 0, 0)))
         at_centre, slope, precision = self._quadratic(points)
         factor, is_usable = _cholesky(precision)
         inverse = np.linalg.inv(factor)
@@ -68,7 +68,7 @@ class FromGradient:
         log_volume = self._log_volume - np.log(np.diagonal(factor, axis1=1, axis2=2)).sum(1)
         log_joint = np.where(is_usable & (gain < _SETTLED), peak + gain + log_volume, np.nan)
         log_joint[np.isneginf(at_centre) & ~np.isfinite(peak)] = -np.inf
-        return Conditionals(log_joint, peak + gain, points, root)
+        return GaussianLaws(log_joint, peak + gain, points, root)
 
     def log_joint(self, theta: Array) -> Array:
         """log p(t, θ), for K values of θ."""

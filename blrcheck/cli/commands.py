@@ -29,7 +29,7 @@ def blrcheck() -> None:
 def demo(out: Path | None, as_json: bool, **budget: Any) -> int:
     """Run compare on a noisy sine, with a Gaussian basis."""
     from blrcheck.cli.output import Output, compared
-    from blrcheck.formulas.building import from_formula
+    from blrcheck.formulas.formula_model import from_formula
     from comparisons import sine
 
     output = Output(out or Path("out", "demo"), as_json)
@@ -55,9 +55,9 @@ def fit(formula: tuple[str, ...], as_json: bool, **given: Any) -> None:
     blrcheck fit data.csv --formula 't ~ polynomial(x, 3)'
     """
     from blrcheck.cli import fitting
-    from blrcheck.cli.problem import Problem
+    from blrcheck.cli.model_options import ModelOptions
 
-    click.echo(fitting.describe(Problem.taken_from(given), formula, as_json))
+    click.echo(fitting.describe(ModelOptions.taken_from(given), formula, as_json))
 
 
 @blrcheck.command(epilog=MODEL_HELP)
@@ -76,12 +76,12 @@ def compare(formula: str, out: Path | None, as_json: bool, **given: Any) -> int:
     blrcheck compare --model model.py
     """
     from blrcheck.cli import own_models
+    from blrcheck.cli.model_options import ModelOptions
     from blrcheck.cli.output import Output, compared, default_folder
-    from blrcheck.cli.problem import Problem
 
     if own_models.is_given(given):
         return own_models.compare(out, as_json, given)
-    problem = Problem.taken_from(given)
+    problem = ModelOptions.taken_from(given)
     output = Output(out or default_folder(problem.data), as_json)
     [regression] = problem.regressions([formula])
     at = problem.new_rows([formula])
@@ -121,13 +121,13 @@ def check(
     blrcheck check draws.nc --model model.py
     """
     from blrcheck.cli import own_models
+    from blrcheck.cli.model_options import ModelOptions, parse_aliases
     from blrcheck.cli.output import Output, default_folder
-    from blrcheck.cli.problem import Problem, parse_aliases
-    from comparisons.draws.files import read_draws
+    from comparisons.draws.sources import read_draws
 
     if own_models.is_given(given):
         return own_models.check(draws, parse_aliases(var), out, as_json, given)
-    problem, aliases = Problem.taken_from(given), parse_aliases(var)
+    problem, aliases = ModelOptions.taken_from(given), parse_aliases(var)
     output = Output(out or default_folder(draws[0]), as_json, draws)
     [regression] = problem.regressions([formula])
     tree, at = read_draws(draws, problem.other_files), problem.new_rows([formula])
@@ -154,11 +154,11 @@ def calibrate(
     \b
     blrcheck calibrate data.csv --formula 't ~ x' --weight-sd default --noise-sd default
     """
+    from blrcheck.cli.model_options import ModelOptions
     from blrcheck.cli.output import Output, default_folder
-    from blrcheck.cli.problem import Problem
     from comparisons.calibration import parallel
 
-    problem = Problem.taken_from(given)
+    problem = ModelOptions.taken_from(given)
     output = Output(out or default_folder(problem.data), as_json)
     [regression] = problem.regressions([formula])
     cluster = parallel.dask_executor(scheduler) if scheduler else contextlib.nullcontext()
@@ -192,9 +192,9 @@ def score(samplers: tuple[str, ...], problem: tuple[str, ...], **given: Any) -> 
     \b
     blrcheck score --sampler nutpie --sampler mine.py:sample --problem funnel --out out/score
     """
-    from blrcheck.cli import scoring
+    from blrcheck.cli import score_command
 
-    return scoring.score(samplers, problems=problem or None, **given)
+    return score_command.score(samplers, problems=problem or None, **given)
 
 
 @blrcheck.command(epilog=MODEL_HELP)
@@ -220,11 +220,11 @@ def validate(file: Path, as_json: bool, **given: Any) -> int:
     blrcheck validate values.json --data data.csv --formula 'y ~ x' --weight-sd 5 --noise-sd 0.5
     """
     from blrcheck.cli import validating
-    from blrcheck.storage import results
+    from blrcheck.storage import result_json
 
     with contextlib.redirect_stdout(sys.stderr):  # the user's code may print
         result = validating.validate(file, given)
-    click.echo(results.dumps(results.of_validation(result)) if as_json else repr(result))
+    click.echo(result_json.dumps(result_json.of_validation(result)) if as_json else repr(result))
     return result.exit_code
 
 
@@ -246,7 +246,7 @@ def report(paths: tuple[Path, ...], out: Path | None, as_json: bool, **given: An
     """
     from blrcheck.cli import own_models
     from blrcheck.cli.output import redraw
-    from comparisons.draws.files import is_zarr
+    from comparisons.draws.sources import is_zarr
 
     if len(paths) == 1 and paths[0].is_dir() and not is_zarr(paths[0]):
         options.require_unused(["own_model", "var_names", "against"], "a stored run")

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import analytic
-from blrcheck.cli.problem import Problem
-from blrcheck.formulas.regression import NewRows, Regression
-from blrcheck.storage import results
+from blrcheck.cli.model_options import ModelOptions
+from blrcheck.formulas.formula_regression import NewRows, Regression
+from blrcheck.storage import result_json
 from comparisons import text
 from comparisons.tables.table import Table
 
@@ -31,14 +31,14 @@ class _Fit:
         return cls(regression.formula, exact, prediction, list(notes))
 
 
-def describe(problem: Problem, formulas: Sequence[str], as_json: bool) -> str:
+def describe(problem: ModelOptions, formulas: Sequence[str], as_json: bool) -> str:
     if len(set(formulas)) < len(formulas):
         raise analytic.InputError("A formula is given twice. Keep one.")
     regressions, at = problem.regressions(formulas), problem.new_rows(formulas)
     fits = [_Fit.of(regression, at) for regression in regressions]
     if len(fits) == 1:
         return (
-            results.dumps(results.of_fit(**vars(fits[0])))
+            result_json.dumps(result_json.of_fit(**vars(fits[0])))
             if as_json
             else "\n".join(_lines(fits[0]))
         )
@@ -46,8 +46,8 @@ def describe(problem: Problem, formulas: Sequence[str], as_json: bool) -> str:
     if not as_json:
         return "\n".join(_ranking_lines(ranking, fits))
     pairs = zip(fits, ranking.standings, strict=True)
-    each = [results.of_fit(**vars(fit)) | vars(standing) for fit, standing in pairs]
-    return results.dumps({"notes": ranking.notes, "fits": each})
+    each = [result_json.of_fit(**vars(fit)) | vars(standing) for fit, standing in pairs]
+    return result_json.dumps({"notes": ranking.notes, "fits": each})
 
 
 def _lines(fit: _Fit) -> Iterator[str]:

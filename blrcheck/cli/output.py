@@ -14,10 +14,10 @@ import click
 from analytic.spec.limits import MAX_NUMBERS
 from analytic.spec.model import Model
 from blrcheck.cli.options import NO_REPORT
-from blrcheck.storage import results, run_folder
-from comparisons.run.results import Run
-from comparisons.run.values import Provenance
-from comparisons.scoring.results import Score
+from blrcheck.storage import result_json, run_folder
+from comparisons.run.printable import Run
+from comparisons.run.run_values import Provenance
+from comparisons.scoring.scoreboard import Score
 from comparisons.verdicts import EXIT_CODES
 
 
@@ -87,7 +87,7 @@ def write(result: Run | Score, folder: Path) -> str:
 
 
 def _show(run: Run, written: str, as_json: bool) -> None:
-    click.echo(results.dumps(results.of_run(run)) if as_json else repr(run))
+    click.echo(result_json.dumps(result_json.of_run(run)) if as_json else repr(run))
     click.echo(written, err=as_json)
 
 

@@ -12,7 +12,7 @@ import comparisons
 from blrcheck.cli.options import require_unused
 from blrcheck.cli.output import Output, default_folder
 from blrcheck.cli.user_code import file_and_name, model_in
-from comparisons.draws.files import read_draws
+from comparisons.draws.sources import read_draws
 from comparisons.tables.files import ReadOptions
 
 _READING = [field.name for field in dataclasses.fields(ReadOptions)]

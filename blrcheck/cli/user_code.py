@@ -11,7 +11,7 @@ from typing import Any
 
 from analytic import InputError
 from analytic.spec.errors import listed, suggest
-from comparisons.formulas.calling import raised_at
+from comparisons.derivations.calling import raised_at
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ from analytic import InputError, closed_form
 from analytic.spec.errors import listed, suggest
 from blrcheck.cli.options import require_unused
 from blrcheck.cli.user_code import names_in
-from comparisons.formulas.derivation import OUTPUTS
-from comparisons.formulas.functions import check_formulas
-from comparisons.formulas.results import Validation
-from comparisons.formulas.values import NAMES, check_values
+from comparisons.derivations.derivation import OUTPUTS
+from comparisons.derivations.functions import check_formulas
+from comparisons.derivations.given_values import NAMES, check_values
+from comparisons.derivations.validation import Validation
 from comparisons.text import joined
 
 _FOR_FUNCTIONS = ("sample", "seed")
@@ -51,7 +51,9 @@ def _of_functions(file: Path, sample: bool, seed: int) -> Validation:
 
 
 def _of_values(file: Path, given: dict[str, Any]) -> Validation:
-    from blrcheck.cli.problem import Problem  # functions need neither pandas nor formulaic
+    from blrcheck.cli.model_options import (
+        ModelOptions,  # functions need neither pandas nor formulaic
+    )
 
     values, formula = _read(file), given.pop("formula")
     if formula is None or given["data"] is None:
@@ -59,7 +61,7 @@ def _of_values(file: Path, given: dict[str, Any]) -> Validation:
             "Numbers are checked for your own data and model. Add --data and --formula, and the "
             "scales that you fixed, such as --weight-precision 2 --noise-precision 25."
         )
-    problem = Problem.taken_from(given)
+    problem = ModelOptions.taken_from(given)
     [regression], table = problem.regressions([formula]), problem.new_rows([formula])
     new = None if table is None else regression.new_rows(table)
     rows: dict[str, Any] = {"at": new.design, "at_row_sd": new.row_sd} if new else {}

@@ -16,8 +16,8 @@ from blrcheck.report.style import (
     panels,
     short,
 )
-from comparisons.judge.results import Check
-from comparisons.run.results import Comparison, Run
+from comparisons.judge.judgement import Check
+from comparisons.run.printable import Comparison, Run
 from comparisons.text import joined
 
 _FAMILIES = ("parameters", "curve", "prediction", "joint")

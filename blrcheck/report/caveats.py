@@ -1,6 +1,6 @@
 """What a caption must add, so that draws which did not pass neither reassure nor accuse."""
 
-from comparisons.run.results import Run
+from comparisons.run.printable import Run
 
 
 def is_failure(run: Run) -> bool:

@@ -21,8 +21,8 @@ from blrcheck.report.style import (
     panels,
 )
 from blrcheck.report.through_arviz import figure_of, for_arviz
-from comparisons.run.figure_values import LeaveOneOut, Replicates
-from comparisons.run.results import Run
+from comparisons.run.figure_values import ExactLoo, Replicates
+from comparisons.run.printable import Run
 
 SENSITIVE = 0.05  # ArviZ's threshold, from Kallioinen and others (2023)
 _PSIS_SLACK = 0.05  # in one row's log density; the rows' errors add in quadrature
@@ -114,7 +114,7 @@ def loo_pit(run: Run) -> Drawing:
 
 
 def leave_one_out(run: Run) -> Drawing:
-    found: LeaveOneOut = lookup.exhibit(run, "leave_one_out")
+    found: ExactLoo = lookup.exhibit(run, "leave_one_out")
     shown = lookup.exhibit(run, "shown")
     exact, psis, k = np.array([found.exact, found.psis, found.pareto_k])
     rows, bad = np.array(shown.rows) + 1, ~(k <= found.good_k)

@@ -12,8 +12,8 @@ from analytic.spec.arrays import as_vector
 from blrcheck.report import scale_figures
 from blrcheck.report.style import BLACK, BLUE, SKY, label, legend, panels
 from comparisons import text
-from comparisons.regression import plug_in, surfaces
-from comparisons.run.figure_values import Hyperparameters
+from comparisons.regression import plug_in_gap, surfaces
+from comparisons.run.figure_values import Surfaces
 
 NAMES = ("predictive", "evidence", "hyperposterior")
 _POINTS, _MOST_ROWS = 200, 2_000
@@ -89,9 +89,9 @@ def hyperposterior(exact: Posterior) -> Figure:
     return figure
 
 
-def _surfaces(exact: Posterior) -> Hyperparameters:
+def _surfaces(exact: Posterior) -> Surfaces:
     full = fit(exact.model.integrating_estimates()) if exact.model.is_estimated else exact
     estimated = None
     with contextlib.suppress(InputError):  # the data may say nothing of a scale
-        estimated = plug_in.estimate(exact.model)
+        estimated = plug_in_gap.estimate(exact.model)
     return surfaces.hyperparameters(estimated, full)

@@ -17,7 +17,7 @@ from blrcheck.report.style import (
     panels,
 )
 from comparisons.run.figure_values import BROKEN, Effects, ScalePosterior
-from comparisons.run.results import Run
+from comparisons.run.printable import Run
 
 _LABELLED = 25  # levels
 

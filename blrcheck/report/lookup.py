@@ -7,8 +7,8 @@ from blrcheck.report.style import Broken, Lacking, NotApplicable
 from comparisons.draws.reader import Draws
 from comparisons.judge.diagnostics import Diagnostics, Health
 from comparisons.run.figure_values import BROKEN
-from comparisons.run.results import Run
-from comparisons.run.values import Predictive
+from comparisons.run.printable import Run
+from comparisons.run.run_values import Predictive
 
 _NOT_IN = {
     "draws": "These draws came without a model, so there is no exact answer to show.",

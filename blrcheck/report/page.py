@@ -6,11 +6,11 @@ from functools import partial
 
 import jinja2
 
-from blrcheck.report import catalogue, sharing, tables
+from blrcheck.report import figures, page_tables, sharing
 from blrcheck.report.style import Broken, Lacking, NotApplicable, Unasked, as_source, styled
 from comparisons import text
 from comparisons.run import opening, predictions, summary
-from comparisons.run.results import Run
+from comparisons.run.printable import Run
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("blrcheck.report", "."),
@@ -51,7 +51,7 @@ class Picture:
 
 def render(run: Run, *, may_fork: bool = False) -> str:
     first = "calibration" if run.calibration else "predictive"
-    names = [first, *(name for _, figures in _SECTIONS.values() for name in figures)]
+    names = [first, *(name for _, own in _SECTIONS.values() for name in own)]
     draw = partial(_picture, run)
     pictures = sharing.mapped(draw, names) if may_fork else {name: draw(name) for name in names}
     has_more = {
@@ -64,9 +64,9 @@ def render(run: Run, *, may_fork: bool = False) -> str:
         "reproduction": True,
     }
     sections, left_out = {}, [pictures[first]] * (not pictures[first].applies)
-    for key, (title, figures) in _SECTIONS.items():
-        missing = [pictures[name] for name in figures if not pictures[name].applies]
-        if has_more.get(key) or len(missing) < len(figures):
+    for key, (title, own) in _SECTIONS.items():
+        missing = [pictures[name] for name in own if not pictures[name].applies]
+        if has_more.get(key) or len(missing) < len(own):
             sections[key] = title
             left_out += [picture for picture in missing if picture.is_missed]
         elif missing and missing[0].is_missed:
@@ -82,14 +82,14 @@ def render(run: Run, *, may_fork: bool = False) -> str:
         summary=summary,
         str=str,
         prior_lines=text.prior_lines,
-        tables=tables,
+        tables=page_tables,
     )
 
 
 def _picture(run: Run, name: str) -> Picture:
-    title = catalogue.title(name)
+    title = figures.title(name)
     try:
-        drawing = catalogue.draw(run, name)
+        drawing = figures.draw(run, name)
         with styled():
             source = as_source(drawing.figure)
     except NotApplicable as reason:

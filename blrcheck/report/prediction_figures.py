@@ -22,7 +22,7 @@ from blrcheck.report.style import (
 )
 from comparisons.run import predictions
 from comparisons.run.figure_values import Numbers
-from comparisons.run.results import Comparison, Run
+from comparisons.run.printable import Comparison, Run
 
 _MOST_POINTS = 60
 _DOTS: Any = {"color": ORANGE, "markeredgecolor": BLACK, "markeredgewidth": 0.4, "markersize": 4}

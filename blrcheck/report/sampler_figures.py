@@ -8,12 +8,12 @@ import numpy as np
 from arviz_base import from_dict
 from arviz_stats.base import array_stats
 
-from blrcheck.report import caveats, lookup, tables
+from blrcheck.report import caveats, lookup, page_tables
 from blrcheck.report.style import BLACK, GREY, RED, WIDTH, Drawing, NotApplicable, panels, short
 from blrcheck.report.through_arviz import figure_of, for_arviz
 from comparisons import text
 from comparisons.judge.diagnostics import MIN_ESS
-from comparisons.run.results import Run
+from comparisons.run.printable import Run
 
 _PANELS = 4
 _MOST_CHAINS = 8
@@ -71,7 +71,7 @@ def trace(run: Run) -> Drawing:
 
 def _on_rhat(run: Run) -> str:
     health = lookup.health(run)
-    worst = tables.worst_rhat(health)
+    worst = page_tables.worst_rhat(health)
     name = lookup.theirs(run, worst.name)
     if math.isnan(worst.rhat):
         return f"The R-hat of {name} could not be computed, as its draws do not vary."

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from blrcheck.report import lookup
 from blrcheck.report.style import BLACK, BLUE, ORANGE, RED, SKY, Drawing, legend, panels
-from comparisons.run.figure_values import Hyperparameters, Surface
-from comparisons.run.results import Run
+from comparisons.run.figure_values import Surface, Surfaces
+from comparisons.run.printable import Run
 from comparisons.text import joined
 
 _AXES = ("log α (weight precision)", "log β (noise precision)")
@@ -32,7 +32,7 @@ def _view(nodes: np.ndarray, draws: np.ndarray) -> tuple[float, float]:
     return ends.min(), ends.max()
 
 
-def _mark_maxima(panel: Any, found: Hyperparameters, columns: list[int]) -> None:
+def _mark_maxima(panel: Any, found: Surfaces, columns: list[int]) -> None:
     """A limit is drawn as an arrow at the edge. What lies out of view is left out."""
     view = np.array([panel.get_xlim(), panel.get_ylim()])
     for place, maximum in enumerate(found.maxima):
@@ -54,7 +54,7 @@ def evidence(run: Run) -> Drawing:
     return of_evidence(lookup.exhibit(run, "hyperparameters"))
 
 
-def of_evidence(found: Hyperparameters) -> Drawing:
+def of_evidence(found: Surfaces) -> Drawing:
     (free, nodes), heights = _free(found.evidence), np.array(found.evidence.heights)
     figure, [panel] = panels(1, height=3.5)
     top = max([heights.max(), *(maximum[2] for maximum in found.maxima if np.isfinite(maximum[2]))])
@@ -109,7 +109,7 @@ def _density(surface: Surface) -> np.ndarray:
     return np.asarray(np.exp(np.subtract(surface.heights, np.max(surface.heights))))
 
 
-def of_hyperposterior(found: Hyperparameters, posterior: Mapping[str, Any]) -> Figure:
+def of_hyperposterior(found: Surfaces, posterior: Mapping[str, Any]) -> Figure:
     """With any draws of the sds that `posterior` has."""
     (free, nodes), density = _free(found.posterior), _density(found.posterior)
     names = [_SDS[index] for index in free]
@@ -147,7 +147,7 @@ def of_hyperposterior(found: Hyperparameters, posterior: Mapping[str, Any]) -> F
 
 
 def hyperposterior(run: Run) -> Drawing:
-    found: Hyperparameters = lookup.exhibit(run, "hyperparameters")
+    found: Surfaces = lookup.exhibit(run, "hyperparameters")
     figure = of_hyperposterior(found, run.draws["hyperprior"]["posterior"])
     (free, nodes), density, spans = _free(found.posterior), _density(found.posterior), []
     for index, axis in zip(free, nodes, strict=True):

@@ -6,15 +6,15 @@ from matplotlib.figure import Figure
 from blrcheck.report import style
 from blrcheck.report.page import TEMPLATES
 from comparisons import problems, text
-from comparisons.scoring import results
-from comparisons.scoring.results import Score
-from comparisons.scoring.values import Cell, count
+from comparisons.scoring import scoreboard
+from comparisons.scoring.cell_values import Cell, count
+from comparisons.scoring.scoreboard import Score
 
 
 def render(score: Score) -> str:
     return TEMPLATES.get_template("score.html").render(
         score=score, problem=problems.get, picture=_picture, runs=_runs, costs=_costs,
-        size=results.size, key=results.KEY,
+        size=scoreboard.size, key=scoreboard.KEY,
     )  # fmt: skip
 
 
@@ -36,18 +36,18 @@ def _picture(cell: Cell) -> str:
         return style.as_source(figure)
 
 
-def _runs(cell: Cell) -> text.Table:
+def _runs(cell: Cell) -> text.TextTable:
     header = ["seed", "verdict", "resolution", "R-hat", "divergences", "worst error", "in"]
     rows = [
         [
-            str(one.seed), one.verdict, results.size(one.resolution or np.nan),
+            str(one.seed), one.verdict, scoreboard.size(one.resolution or np.nan),
             f"{one.rhat:.3f}".replace("nan", ""),
             "" if one.divergences is None else f"{one.divergences:,}",
-            results.size(one.error), one.worst,
+            scoreboard.size(one.error), one.worst,
         ]
         for one in cell.trials
     ]  # fmt: skip
-    return text.Table("Each run", header, rows)
+    return text.TextTable("Each run", header, rows)
 
 
 def _costs(cell: Cell) -> str:

@@ -8,7 +8,7 @@ from arviz_base.labels import MapLabeller
 from analytic.spec.arrays import Array
 from blrcheck.report.lookup import theirs
 from blrcheck.report.style import WIDTH, short
-from comparisons.run.results import Run
+from comparisons.run.printable import Run
 
 
 def for_arviz(

@@ -21,7 +21,7 @@ from blrcheck.report.style import (
 )
 from blrcheck.report.through_arviz import figure_of, for_arviz
 from comparisons.run.figure_values import Psis
-from comparisons.run.results import Run
+from comparisons.run.printable import Run
 from comparisons.text import spread
 
 _PANELS = 8

@@ -7,8 +7,8 @@ from analytic import InputError
 from blrcheck.report import score_page
 from blrcheck.report.page import render
 from blrcheck.storage import run_folder
-from comparisons.run.results import Run
-from comparisons.scoring.results import Score
+from comparisons.run.printable import Run
+from comparisons.scoring.scoreboard import Score
 
 
 def write_report(run: Run | Score, folder: str | os.PathLike[str]) -> Path:

@@ -17,11 +17,11 @@ import pydantic
 import xarray as xr
 
 from analytic import InputError
-from blrcheck.storage import committing, results
-from comparisons.draws.files import read_netcdf
-from comparisons.judge.results import Paired
-from comparisons.run.results import Comparison, Run
-from comparisons.scoring.results import Score
+from blrcheck.storage import committing, result_json
+from comparisons.draws.sources import read_netcdf
+from comparisons.judge.judgement import PredictiveMoments
+from comparisons.run.printable import Comparison, Run
+from comparisons.scoring.scoreboard import Score
 
 REPORT, RESULT, RECORD = "report.html", "result.json", "run.json"
 _LEAST_BYTES = 500_000  # of a page with its two JSON files
@@ -95,18 +95,20 @@ def _stage_draws(folder: Path, name: str, tree: xr.DataTree) -> str:
 
 
 def _of_run(run: Run, digests: dict[str, str]) -> dict[str, bytes]:
-    record = _Record(format=results.FORMAT, draws=digests, run=dataclasses.replace(run, draws={}))
+    record = _Record(
+        format=result_json.FORMAT, draws=digests, run=dataclasses.replace(run, draws={})
+    )
     return {
         RECORD: record.model_dump_json().encode(),
-        RESULT: f"{results.dumps(results.of_run(run))}\n".encode(),
+        RESULT: f"{result_json.dumps(result_json.of_run(run))}\n".encode(),
     }
 
 
 def _of_score(score: Score) -> dict[str, bytes]:
     """Its record only says whose files these are: all its values are in the result."""
     record = {"draws": {}, "run": {"kind": "score", "provenance": score.provenance}}
-    values = {RECORD: record, RESULT: results.of_score(score)}
-    return {name: f"{results.dumps(one)}\n".encode() for name, one in values.items()}
+    values = {RECORD: record, RESULT: result_json.of_score(score)}
+    return {name: f"{result_json.dumps(one)}\n".encode() for name, one in values.items()}
 
 
 def write_page(page: str, folder: Path) -> None:
@@ -210,14 +212,14 @@ def _with_predictions(test: Comparison, run: Run) -> Comparison:
         values = tuple(zip(*each, strict=True))  # type: ignore[assignment]
     else:
         return test
-    return dataclasses.replace(test, predictions=Paired(*values, adds_noise=not raw))
+    return dataclasses.replace(test, predictions=PredictiveMoments(*values, adds_noise=not raw))
 
 
 def _require_a_run(folder: Path, stored: dict[str, Any]) -> None:
-    if (number := stored["format"]) > results.FORMAT:
+    if (number := stored["format"]) > result_json.FORMAT:
         raise InputError(
             f"{folder} has format {number}, from a newer blrcheck; this one reads up to format "
-            f"{results.FORMAT}. Upgrade blrcheck."
+            f"{result_json.FORMAT}. Upgrade blrcheck."
         )
     if stored.get("kind") == "score":
         raise InputError(f"{folder} holds a score, and no run. Its values are all in {RESULT}.")

@@ -23,8 +23,8 @@ from comparisons.judge import diagnostics
 from comparisons.judge.ranks import RANKS, judge_ranks
 from comparisons.regression import figure_builder, forward
 from comparisons.regression.selection import open_draws, select
-from comparisons.run.results import Run
-from comparisons.run.values import ModelCard, Provenance
+from comparisons.run.printable import Run
+from comparisons.run.run_values import ModelCard, Provenance
 
 type Sampler = Callable[[Model, int], Any]
 

@@ -12,7 +12,7 @@ from comparisons.distributions.law import Law
 from comparisons.draws.names import element_name
 from comparisons.draws.reader import Draws
 from comparisons.judge import series
-from comparisons.judge.dependence import Block
+from comparisons.judge.dependence import Covariance
 from comparisons.judge.findings import Variables
 from comparisons.judge.scores import Quantity
 from comparisons.judge.verdict import Case
@@ -93,7 +93,7 @@ def case_of(draws: Draws, laws: Mapping[Key, Law], seed: int) -> tuple[Case, Var
         quantities += one.quantities(seed, len(quantities))
         if one.law.cov is not None:
             mean = np.array([margin.mean() for margin in one.law.margins])
-            blocks.append(Block(one.theirs, one.values, mean, one.law.cov))
+            blocks.append(Covariance(one.theirs, one.values, mean, one.law.cov))
         if (rule := one.law.constraint) and (count := rule.count(one.values)):
             impossible.append(f"{one.name} has {count:,} draws that {rule.broken}.")
     names = {ours: theirs for one in taken for ours, theirs in one.names().items()}

@@ -12,7 +12,7 @@ from comparisons.draws.reader import Draws
 from comparisons.judge.findings import explain
 from comparisons.judge.verdict import judge
 from comparisons.run.judged import Judged
-from comparisons.run.results import Comparison
+from comparisons.run.printable import Comparison
 
 
 def laws_of(exact: Mapping[Any, Any]) -> dict[cases.Key, Law]:

@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from analytic.spec.errors import InputError
-from comparisons.draws.sheets import CHAIN_NAMES, DRAW_NAMES, Variable, bare
+from comparisons.draws.sheets import CHAIN_NAMES, DRAW_NAMES, SavedArray, bare
 
 PHASE_NAMES = ("phase", "stage", "type")
 _DIVERGENCE = re.compile(r"((is|has)_?)?diverg(ing|ent|ed|ence)|numerical_error")
@@ -27,7 +27,7 @@ def must_be_numbers(name: str) -> bool:
 
 
 def take_marks(
-    variables: dict[str, Variable], meant: Collection[str], are_statistics: bool
+    variables: dict[str, SavedArray], meant: Collection[str], are_statistics: bool
 ) -> dict[str, np.ndarray]:
     """Remove the bookkeeping from `variables`, and return it with one value for each draw.
 
@@ -55,7 +55,7 @@ def take_marks(
 
 
 def _recognised(
-    name: str, variable: Variable, is_own: bool, has_flag: bool, is_judged: bool
+    name: str, variable: SavedArray, is_own: bool, has_flag: bool, is_judged: bool
 ) -> tuple[str, np.ndarray]:
     """The role of a variable, or "". Plain names count only if `is_own` marks them a sampler's."""
     key, values = _key(name), variable.values.reshape(len(variable.values), variable.size)

@@ -11,7 +11,7 @@ import pandas as pd
 from analytic.spec.errors import InputError
 from comparisons.draws import bookkeeping, sheets
 from comparisons.draws.names import element_name, gather, split_name
-from comparisons.draws.sheets import Saved, Sheet, Variable, bare
+from comparisons.draws.sheets import SavedArray, Sheet, Source, bare
 from comparisons.tables.cells import Spelling
 from comparisons.tables.table import Table
 
@@ -19,7 +19,7 @@ _GROUP = "|".join([*sheets.GROUPS, sheets.OTHER_GROUPS])
 _NAME_COLUMNS = ("variable", "parameter", "param", "name", "term")
 
 
-def from_frame(frame: pd.DataFrame, source: str, spelling: Spelling | None = None) -> Saved:
+def from_frame(frame: pd.DataFrame, source: str, spelling: Spelling | None = None) -> Source:
     """A DataFrame's index may hold the chain and the draw."""
     index, taken = frame.index, set(map(bare, frame.columns))
     levels = {name: index.get_level_values(i) for i, name in enumerate(index.names) if name}
@@ -41,7 +41,7 @@ def _unnamed_chains(index: pd.Index) -> np.ndarray | None:
     return np.cumsum(starts) if (index[starts] == index[0]).all() else None
 
 
-def from_table(table: Table, remarks: tuple[str, ...] = ()) -> Saved:
+def from_table(table: Table, remarks: tuple[str, ...] = ()) -> Source:
     if len(table) == 0:
         raise InputError(f"{table.source} holds no draws.")
     named = {column: _group_and_name(column) for column in table.names}
@@ -60,10 +60,10 @@ def from_table(table: Table, remarks: tuple[str, ...] = ()) -> Saved:
     if chain is None and (numbers := _unnamed_chains(table.row_names)) is not None:
         columns["posterior"]["chain"] = numbers
     groups = {
-        group: Sheet(gather({name: Variable(values, ()) for name, values in found.items()}))
+        group: Sheet(gather({name: SavedArray(values, ()) for name, values in found.items()}))
         for group, found in columns.items()
     }
-    return Saved(table.source, groups, remarks=remarks)
+    return Source(table.source, groups, remarks=remarks)
 
 
 def _group_and_name(column: str) -> tuple[str, str]:

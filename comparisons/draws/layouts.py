@@ -15,7 +15,7 @@ from analytic.spec.arrays import Array, as_floats
 from analytic.spec.errors import InputError
 from comparisons.draws import sheets
 from comparisons.draws.names import gather, split_name
-from comparisons.draws.sheets import Saved, Sheet, Variable
+from comparisons.draws.sheets import SavedArray, Sheet, Source
 
 type Shapes = Mapping[str, tuple[int, ...]]
 
@@ -48,7 +48,7 @@ class Layout:
         return values if self.grid[0] == 1 and values.shape[:1] == (count,) else None
 
 
-def from_arrays(given: Mapping[Any, Any], shapes: Shapes, source: str) -> Saved:
+def from_arrays(given: Mapping[Any, Any], shapes: Shapes, source: str) -> Source:
     """A dict of arrays, or of such dicts by group. `shapes` has that of one draw, where known."""
     named = {str(name).removeprefix("/"): value for name, value in given.items()}
     nested = {n: v for n, v in named.items() if isinstance(v, Mapping) and n in sheets.GROUPS}
@@ -61,7 +61,7 @@ def from_arrays(given: Mapping[Any, Any], shapes: Shapes, source: str) -> Saved:
         raise InputError(f"{source} holds no draws.")
     if all(_has_places(array) for group in arrays.values() for array in group.values()):
         datasets = {g: xr.Dataset(_aligned(group)) for g, group in arrays.items()}
-        return Saved(source, {g: sheets.from_dataset(d) for g, d in datasets.items() if d})
+        return Source(source, {g: sheets.from_dataset(d) for g, d in datasets.items() if d})
 
     layout = _layout_of(variables, shapes)
     places = None if layout.grid[0] == 1 else sheets.grid_places(*map(np.arange, layout.grid))
@@ -73,7 +73,7 @@ def from_arrays(given: Mapping[Any, Any], shapes: Shapes, source: str) -> Saved:
         strays |= {name: _values(own[name]) for name, fitted in found.items() if fitted is None}
     remarks = ("The arrays were read as (draw, chain, …).",) if layout.is_swapped else ()
     groups = {name: sheet for name, sheet in groups.items() if sheet.variables}
-    return Saved(source, groups, remarks=remarks, strays=strays)
+    return Source(source, groups, remarks=remarks, strays=strays)
 
 
 def _is_group(name: str) -> bool:
@@ -121,7 +121,7 @@ def _values(array: Any) -> np.ndarray:
         ) from error
 
 
-def _listed(array: Any, layout: Layout) -> Variable | None:
+def _listed(array: Any, layout: Layout) -> SavedArray | None:
     if _has_places(array):
         [variable] = sheets.from_dataset(array.to_dataset(name="only")).variables.values()
         return variable if len(variable.values) == math.prod(layout.sizes) else None
@@ -129,8 +129,8 @@ def _listed(array: Any, layout: Layout) -> Variable | None:
     if values is None:
         return None
     if isinstance(array, xr.DataArray) and not layout.is_last:
-        return Variable(values, sheets.labels_along(array, array.ndim - values.ndim + 1))
-    return Variable.numbered(values)
+        return SavedArray(values, sheets.labels_along(array, array.ndim - values.ndim + 1))
+    return SavedArray.numbered(values)
 
 
 def _layout_of(arrays: Mapping[str, Any], shapes: Shapes) -> Layout:

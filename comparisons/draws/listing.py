@@ -10,12 +10,12 @@ import pandas as pd
 from analytic.spec.errors import InputError
 from comparisons.draws import bookkeeping
 from comparisons.draws.layouts import Shapes
-from comparisons.draws.sheets import VARIABLE_GROUPS, Saved, Sheet, Variable
+from comparisons.draws.sheets import VARIABLE_GROUPS, SavedArray, Sheet, Source
 
 
 @dataclass(frozen=True, eq=False)
 class Listing:
-    variables: dict[str, Variable]
+    variables: dict[str, SavedArray]
     marks: dict[str, np.ndarray]  # as `bookkeeping.take_marks` gives them
     parameters: list[str]  # the variables that are no predictions
     apart: dict[str, str] = field(default_factory=dict)  # what the others are, that fit no draw
@@ -27,7 +27,7 @@ class Listing:
         return len(next(iter(self.variables.values())).values)
 
 
-def of_source(saved: Saved, shapes: Shapes, at_new_rows: bool) -> Listing:
+def of_source(saved: Source, shapes: Shapes, at_new_rows: bool) -> Listing:
     """The draws that the posterior shares with every group that holds something in `shapes`."""
     groups = {
         name: dataclasses.replace(s, variables=dict(s.variables))
@@ -79,13 +79,13 @@ def of_source(saved: Saved, shapes: Shapes, at_new_rows: bool) -> Listing:
 
 def _homes(
     groups: dict[str, Sheet], shapes: Shapes, at_new_rows: bool
-) -> dict[str, tuple[str, Variable]]:
+) -> dict[str, tuple[str, SavedArray]]:
     """PyMC gives a variable one name in `posterior_predictive` and in `predictions`.
 
     The one of the expected size is meant; if both are, `predictions` holds the new rows.
     """
     order = ["posterior", *VARIABLE_GROUPS[1:][:: -1 if at_new_rows else 1]]
-    homes: dict[str, tuple[str, Variable]] = {}
+    homes: dict[str, tuple[str, SavedArray]] = {}
     for group in filter(groups.__contains__, order):
         for name, variable in groups[group].variables.items():
             size = np.prod(shapes.get(name, -1))
@@ -136,13 +136,13 @@ def _place_marks(
     return unknown
 
 
-def _unplaced_divergences(saved: Saved, shapes: Shapes) -> int:
+def _unplaced_divergences(saved: Source, shapes: Shapes) -> int:
     totals = {name: v for sheet in saved.groups.values() for name, v in sheet.totals.items()}
     counts = [0]
     for name, values in (totals | saved.strays).items():
         if name in shapes or (name in totals and "diverg" not in name.casefold()):
             continue
-        marks = bookkeeping.take_marks({name: Variable(np.ravel(values), ())}, (), False)
+        marks = bookkeeping.take_marks({name: SavedArray(np.ravel(values), ())}, (), False)
         if values.size > 1 and marks.keys() & {"warmup", "log_weight"}:
             raise InputError(
                 f"{name!r} does not have one value for each of the other arrays' draws."

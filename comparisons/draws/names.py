@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from analytic.spec.errors import InputError, suggest
-from comparisons.draws.sheets import Variable
+from comparisons.draws.sheets import SavedArray
 
 _ELEMENT = re.compile(r"(?P<base>[^\[]+?)(?:\[(?P<bracketed>.+)\]|\.(?P<dotted>\d+(?:\.\d+)*)\.?)")
 
@@ -43,7 +43,7 @@ def chosen_elements(elements: Collection[str], given: object) -> list[str]:
     return [element for element, variable in known.items() if element in names or variable in names]
 
 
-def gather(given: Mapping[str, Variable]) -> dict[str, Variable]:
+def gather(given: Mapping[str, SavedArray]) -> dict[str, SavedArray]:
     """Join single elements into arrays. Those that leave gaps stay apart."""
     families: dict[str, dict[tuple[str, ...], str]] = defaultdict(dict)
     for name, variable in given.items():
@@ -54,14 +54,14 @@ def gather(given: Mapping[str, Variable]) -> dict[str, Variable]:
             )
         families[base][labels] = name
 
-    variables: dict[str, Variable] = {}
+    variables: dict[str, SavedArray] = {}
     for base, members in families.items():
         if not (axes := _axes(list(members))):
             variables |= {name: given[name] for name in members.values()}
             continue
         columns = [given[members[index]].values.ravel() for index in itertools.product(*axes)]
         values = np.stack(columns, axis=-1).reshape(len(columns[0]), *map(len, axes))
-        variables[base] = Variable(values, tuple(axes))
+        variables[base] = SavedArray(values, tuple(axes))
     return variables
 
 

@@ -11,10 +11,10 @@ import xarray as xr
 from analytic.spec.arrays import Array, as_flag, as_floats
 from analytic.spec.errors import InputError, listed, suggest
 from analytic.spec.labels import positions
-from comparisons.draws import chains, files, listing
+from comparisons.draws import chains, listing, sources
 from comparisons.draws.layouts import Shapes
 from comparisons.draws.names import element_name, split_name
-from comparisons.draws.sheets import Variable
+from comparisons.draws.sheets import SavedArray
 
 
 class Draws:
@@ -33,18 +33,18 @@ class Draws:
         at_new_rows: bool = False,
     ) -> None:
         shapes, independent = shapes or {}, as_flag(independent, "independent")
-        sources = files.unpack(source, shapes)
+        each = sources.unpack(source, shapes)
         whole = dict.fromkeys((split_name(name)[0] for name in shapes), (-1,)) | dict(shapes)
-        parts = [listing.of_source(saved, whole, at_new_rows) for saved in sources]
-        self._listing = listing.joined(parts, [saved.source for saved in sources])
+        parts = [listing.of_source(saved, whole, at_new_rows) for saved in each]
+        self._listing = listing.joined(parts, [saved.source for saved in each])
         self._chains = found = chains.arrange(self._listing, list(whole), independent)
         self._is_in_order = np.array_equal(found.rows.ravel(), np.arange(len(self._listing)))
-        self.constants = sources[0].constants
-        self._trees = [saved.tree for saved in sources if saved.tree is not None]
+        self.constants = each[0].constants
+        self._trees = [saved.tree for saved in each if saved.tree is not None]
         self.grid: tuple[int, ...] = found.rows.shape  # chains, and the draws in each
         self.diverging = found.diverging
         self.independent = independent and not found.is_resampled
-        self.remarks = (*(text for saved in sources for text in saved.remarks), *found.remarks)
+        self.remarks = (*(text for saved in each for text in saved.remarks), *found.remarks)
         self.unchecked = (*self._listing.unchecked, *found.unchecked)
         self.doubts = tuple(found.doubts)
         self.forecasts = self._listing.forecasts
@@ -154,7 +154,7 @@ class Draws:
         rows = self._chains.rows
         return values.reshape(*rows.shape, *values.shape[1:]) if self._is_in_order else values[rows]
 
-    def _find(self, name: str) -> Variable | None:
+    def _find(self, name: str) -> SavedArray | None:
         variables = self._listing.variables
         for spelt in (name, name.replace("÷", "/")):  # either sign may stand for a slash
             if spelt in variables:
@@ -168,7 +168,7 @@ class Draws:
         if any(label not in axis for label, axis in zip(labels, whole.labels, strict=True)):
             return None
         index: Any = (slice(None), *map(list.index, whole.labels, labels))
-        return Variable(whole.values[index], ())
+        return SavedArray(whole.values[index], ())
 
 
 def _order(name: str, theirs: list[str], ours: Sequence[str]) -> list[int]:

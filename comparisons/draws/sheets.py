@@ -17,12 +17,12 @@ GROUPS = (*VARIABLE_GROUPS, "sample_stats")
 OTHER_GROUPS = r"warmup_\w+|log_likelihood|log_prior|prior\w*|unconstrained_posterior|\w+_data"
 
 
-class Variable(NamedTuple):
+class SavedArray(NamedTuple):
     values: np.ndarray  # the first axis runs over the sheet's draws
     labels: tuple[list[str], ...]  # along each of the other axes
 
     @classmethod
-    def numbered(cls, values: np.ndarray) -> "Variable":
+    def numbered(cls, values: np.ndarray) -> "SavedArray":
         return cls(values, tuple(list(map(str, range(size))) for size in values.shape[1:]))
 
     @property
@@ -35,10 +35,10 @@ class Variable(NamedTuple):
 class Sheet:
     """One group's variables. Without `places`, only their own columns can say where a draw lies."""
 
-    variables: dict[str, Variable]
+    variables: dict[str, SavedArray]
     places: tuple[np.ndarray, np.ndarray] | None = None  # each draw's chain, and its number there
     # What is no variable of the model, and yet may be bookkeeping, such as a Dataset's coordinates.
-    beside: dict[str, Variable] = field(default_factory=dict)
+    beside: dict[str, SavedArray] = field(default_factory=dict)
     totals: dict[str, np.ndarray] = field(default_factory=dict)  # for a chain, or for the whole run
 
     def __len__(self) -> int:
@@ -46,7 +46,7 @@ class Sheet:
 
 
 @dataclass(frozen=True, eq=False)
-class Saved:
+class Source:
     """All that one file or object holds."""
 
     source: str
@@ -66,7 +66,7 @@ def grid_places(chains: Any, draws: Any) -> tuple[np.ndarray, np.ndarray]:
     return np.repeat(chains, len(draws)), np.tile(draws, len(chains))
 
 
-def from_tree(tree: xr.DataTree, source: str) -> Saved:
+def from_tree(tree: xr.DataTree, source: str) -> Source:
     found = {name: tree[name].to_dataset() for name in GROUPS if name in tree.children}
     if tree.name in VARIABLE_GROUPS and "sample_stats" in tree.siblings:
         found["sample_stats"] = tree.siblings["sample_stats"].to_dataset()
@@ -76,7 +76,7 @@ def from_tree(tree: xr.DataTree, source: str) -> Saved:
     if not groups.keys() & VARIABLE_GROUPS:
         raise InputError(f"{source} has no posterior variable with the dimensions chain and draw.")
     constants = tree["constant_data"].data_vars if "constant_data" in tree.children else {}
-    return Saved(source, groups, constants, tree=tree)
+    return Source(source, groups, constants, tree=tree)
 
 
 def place_names(data: xr.Dataset | xr.DataArray) -> tuple[Any, Any]:
@@ -110,7 +110,7 @@ def from_dataset(data: xr.Dataset) -> Sheet:
         ordered = array.expand_dims(lacking).transpose(*axes, ...)
         values = ordered.to_numpy().reshape(len(places[0]), *ordered.shape[len(axes) :])
         home = sheet.beside if lacking or name in data.coords else sheet.variables
-        home[str(name)] = Variable(values, labels_along(ordered, len(axes)))
+        home[str(name)] = SavedArray(values, labels_along(ordered, len(axes)))
     return sheet
 
 

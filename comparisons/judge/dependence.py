@@ -9,7 +9,7 @@ import scipy
 
 from analytic.spec.arrays import Array
 from comparisons.judge.diagnostics import effective_size
-from comparisons.judge.results import Finding
+from comparisons.judge.judgement import Finding
 from comparisons.text import joined
 
 _CHANCE = 0.002  # of blaming the wrong thing, after a check has already failed
@@ -18,7 +18,7 @@ _CLEAR = 4.0  # Monte Carlo errors, for a combination that was picked on other d
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class Covariance:
     """Variables with a known mean and covariance, and their draws of shape (chain, draw, M)."""
 
     names: Sequence[str]
@@ -40,7 +40,9 @@ class Pair:
     exact: float  # their correlation
 
 
-def correlations(blocks: Sequence[Block], independent: bool) -> tuple[list[Finding], list[str]]:
+def correlations(
+    blocks: Sequence[Covariance], independent: bool
+) -> tuple[list[Finding], list[str]]:
     """The correlations that differ and, in words, those of the blocks in which none does."""
     found, right = [], []
     for block in (block for block in blocks if block.is_usable):
@@ -60,7 +62,7 @@ def correlations(blocks: Sequence[Block], independent: bool) -> tuple[list[Findi
 
 
 def beyond_correlations(
-    blocks: Sequence[Block], pairs: Iterable[Pair], independent: bool
+    blocks: Sequence[Covariance], pairs: Iterable[Pair], independent: bool
 ) -> list[Finding]:
     """What right margins and right correlations can hide."""
     further = list(pairs)
@@ -92,7 +94,7 @@ def _differing(pairs: Sequence[Pair], among: int, independent: bool) -> list[Fin
     return [finding for _, finding in sorted(found, key=lambda item: -item[0])]
 
 
-def _combination(block: Block, independent: bool) -> list[Finding]:
+def _combination(block: Covariance, independent: bool) -> list[Finding]:
     """The shortest sum whose mean or sd is clearly off. One half picks it; the other confirms."""
     half = block.draws.shape[1] // 2
     for coefficients in _candidates(block, block.draws[:, :half]):
@@ -109,7 +111,7 @@ def _combination(block: Block, independent: bool) -> list[Finding]:
     return []
 
 
-def _candidates(block: Block, draws: Array) -> Iterator[Array]:
+def _candidates(block: Covariance, draws: Array) -> Iterator[Array]:
     """Sums of ever more of the variables, with ever more digits in their coefficients."""
     size, sd = len(block.names), np.sqrt(np.diag(block.cov))
     standard = ((draws - block.mean) / sd).reshape(-1, size)

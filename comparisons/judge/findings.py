@@ -14,9 +14,9 @@ import numpy as np
 
 from analytic.spec.arrays import Array
 from comparisons.judge import dependence
-from comparisons.judge.dependence import Block, Pair
+from comparisons.judge.dependence import Covariance, Pair
+from comparisons.judge.judgement import Check, Explanation, Finding, Judgement, Kind, RawMoments
 from comparisons.judge.measure import raw_moments
-from comparisons.judge.results import Check, Explanation, Finding, Judgement, Kind, RawMoments
 from comparisons.judge.scores import Quantity
 from comparisons.text import joined
 
@@ -33,7 +33,7 @@ class Variables:
     """The checked draws, under the user's names and in the user's units."""
 
     quantities: Iterable[tuple[str, Quantity]]  # each after the name that its checks have
-    blocks: Sequence[Block] = ()
+    blocks: Sequence[Covariance] = ()
     pairs: Iterable[Pair] = ()  # further correlations, beyond those within a block
     independent: bool = False
 

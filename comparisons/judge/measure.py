@@ -8,7 +8,7 @@ import scipy
 
 from analytic.spec.arrays import Array
 from comparisons.judge.diagnostics import effective_size
-from comparisons.judge.results import Check, RawMoments
+from comparisons.judge.judgement import Check, RawMoments
 from comparisons.judge.scores import Quantity
 from comparisons.judge.series import Series
 

@@ -12,8 +12,8 @@ import scipy
 from analytic.spec.arrays import as_number
 from analytic.spec.errors import InputError, listed
 from comparisons.judge import diagnostics, series
+from comparisons.judge.judgement import Check, Judgement
 from comparisons.judge.measure import Measurement, measure, raw_moments
-from comparisons.judge.results import Check, Judgement
 from comparisons.judge.scores import Quantity
 from comparisons.verdicts import Verdict
 

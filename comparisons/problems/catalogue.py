@@ -7,15 +7,15 @@ import numpy as np
 
 from analytic.spec.errors import InputError, suggest
 from comparisons.problems import regressions, shapes
+from comparisons.problems.definition import Definition
 from comparisons.problems.problem import Problem
-from comparisons.problems.target import Target
 
 _MADE_UP, _SIMULATED = "Made for blrcheck", "Simulated from a fixed seed"
 _SINE = "The model of Bishop (2006), chapter 3, on a simulated sine"
 _SCHOOLS = "Data from Rubin (1981), with the priors of posteriordb"
 
 # Each one's density, what it tests, and where it comes from.
-_PROBLEMS: dict[str, tuple[Callable[[], Target], str, str]] = {
+_PROBLEMS: dict[str, tuple[Callable[[], Definition], str, str]] = {
     "normal": (
         partial(shapes.Gaussian, np.ones(5)),
         "A standard normal: that the sampler works at all",

@@ -14,13 +14,13 @@ from analytic.spec.errors import InputError
 from comparisons import text
 from comparisons.draws.reader import Draws
 from comparisons.judge import series
-from comparisons.judge.dependence import Block
+from comparisons.judge.dependence import Covariance
 from comparisons.judge.findings import Variables, explain
 from comparisons.judge.scores import Quantity
 from comparisons.judge.verdict import FALSE_ALARM, Case, judge
 from comparisons.problems.answer import Answer
-from comparisons.problems.target import Target
-from comparisons.run.results import Comparison
+from comparisons.problems.definition import Definition
+from comparisons.run.printable import Comparison
 
 WHITENED = "u"
 _WHOLE = "unconstrained"  # the name of x itself, beside any bookkeeping
@@ -38,13 +38,13 @@ class Checked:
 
 
 @functools.cache
-def _answer(target: Target) -> Answer:
+def _answer(target: Definition) -> Answer:
     return target.answer()
 
 
 @np.errstate(all="ignore")
 def judged(
-    draws: Any, target: Target, tolerance: float, independent: bool,
+    draws: Any, target: Definition, tolerance: float, independent: bool,
     false_alarm: float = FALSE_ALARM,
 ) -> Checked:  # fmt: skip
     (x, found), answer = _read(draws, target, independent), _answer(target)
@@ -75,7 +75,7 @@ def judged(
         if answer.cov is not None:
             last = slice(-len(answer.cov), None)
             means = np.array([one.moments[0] for one in quantities[last]])
-            blocks.append(Block(names[last], values[..., last], means, answer.cov))
+            blocks.append(Covariance(names[last], values[..., last], means, answer.cov))
         variables = Variables(((q.name, q) for q in quantities), blocks, (), found.independent)
         result = dataclasses.replace(result, explanation=explain(result, variables))
     result = dataclasses.replace(
@@ -94,7 +94,7 @@ def _axis_names(answer: Answer) -> dict[str, str]:
     return names
 
 
-def _read(draws: Any, target: Target, independent: bool) -> tuple[Array, Draws]:
+def _read(draws: Any, target: Definition, independent: bool) -> tuple[Array, Draws]:
     """The draws of x: from themselves, from its coordinates', or from the PyMC variables'."""
     dim = sum(len(one.coordinates) for one in target.variables)
     if _is_array(draws):

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from analytic.spec.arrays import Array, as_count, as_floats
 from analytic.spec.errors import InputError
-from comparisons.problems.target import Target
+from comparisons.problems.definition import Definition
 
 if TYPE_CHECKING:
-    from comparisons.run.results import Comparison
+    from comparisons.run.printable import Comparison
 
 TOLERANCE = 0.2
 
@@ -25,13 +25,13 @@ class Problem:
     name: str
     tests: str
     source: str
-    target: Target = field(repr=False)
+    definition: Definition = field(repr=False)
     calls: Counter[str] = field(default_factory=Counter, repr=False)  # points, for the score
 
     @cached_property
     def coordinates(self) -> tuple[str, ...]:
         """What each coordinate of x is, such as "log tau"."""
-        return tuple(name for one in self.target.variables for name in one.coordinates)
+        return tuple(name for one in self.definition.variables for name in one.coordinates)
 
     @property
     def dim(self) -> int:
@@ -40,13 +40,13 @@ class Problem:
     @np.errstate(all="ignore")
     def log_density(self, x: ArrayLike) -> Any:
         """At x of shape (…, dim). Far out, or where x is not finite, it is −∞ or NaN."""
-        heights = self.target.log_density(self._points(x, "densities"))
+        heights = self.definition.log_density(self._points(x, "densities"))
         return np.where(np.isposinf(heights), np.nan, heights)[()]
 
     @np.errstate(all="ignore")
     def gradient(self, x: ArrayLike) -> Array:
         """Of `log_density`, in the shape of x."""
-        return self.target.gradient(self._points(x, "gradients"))
+        return self.definition.gradient(self._points(x, "gradients"))
 
     def start(self, seed: Any = 0, count: int | None = None) -> Array:
         """A dispersed starting point, of shape (dim,), or `count` of them, as (count, dim)."""
@@ -55,14 +55,14 @@ class Problem:
         except (TypeError, ValueError) as error:
             raise InputError(f"Cannot use {seed!r} as a seed: {error}.") from error
         shape = (self.dim,) if count is None else (as_count(count, "count"), self.dim)
-        return np.asarray(self.target.reach * rng.uniform(-1, 1, shape))
+        return np.asarray(self.definition.reach * rng.uniform(-1, 1, shape))
 
     def pymc(self) -> Any:
         """A new `pm.Model` with the same density. Its value variables, joined in order, are x."""
         import pymc as pm  # noqa: PLC0415  nothing else here needs it
 
         with pm.Model(model=None) as model:
-            self.target.declare(pm)
+            self.definition.declare(pm)
         return model
 
     def check(
@@ -74,7 +74,7 @@ class Problem:
         """
         from comparisons.problems import judging  # noqa: PLC0415  a sampler needs no judge
 
-        return judging.judged(draws, self.target, tolerance, independent).comparison
+        return judging.judged(draws, self.definition, tolerance, independent).comparison
 
     def _points(self, x: ArrayLike, purpose: str) -> Array:
         points = x if type(x) is np.ndarray and x.dtype == float else as_floats(x, "x")

@@ -15,7 +15,7 @@ from analytic.spec.arrays import Array
 from analytic.spec.blocks import NOISE
 from comparisons import sine
 from comparisons.problems.answer import Answer
-from comparisons.problems.target import Target, Variable, joined, log_normal
+from comparisons.problems.definition import Definition, Unknown, joined, log_normal
 
 if TYPE_CHECKING:
     from comparisons.judge.series import Series
@@ -64,13 +64,13 @@ def _half_normal(log_sds: Array) -> Array:
     return np.asarray(log_normal(np.exp(log_sds)) + (log_sds + math.log(2)).sum(-1))
 
 
-class SharedScale(Target):
+class SharedScale(Definition):
     """A noisy sine on a Gaussian basis. The weights' sd and the noise's are HalfNormal(1)."""
 
     def __init__(self, rows: int, bumps: int) -> None:
         self.design, self.targets, _ = sine.problem(rows, bumps=bumps)
-        sds = (Variable(name, transform="log") for name in ("weight_sd", "noise_sd"))
-        self.variables = (*sds, Variable("weights", (bumps + 1,)))
+        sds = (Unknown(name, transform="log") for name in ("weight_sd", "noise_sd"))
+        self.variables = (*sds, Unknown("weights", (bumps + 1,)))
 
     def log_density(self, x: Array) -> Array:
         prior, misfit = self._standard(x)
@@ -98,7 +98,7 @@ class SharedScale(Target):
         return weights * precisions[..., :1], residuals * precisions[..., 1:]
 
 
-class EightSchools(Target):
+class EightSchools(Definition):
     """tau ~ HalfCauchy(5), mu ~ Normal(0, 5), theta ~ Normal(mu, tau), y ~ Normal(theta, se)."""
 
     EFFECTS: ClassVar = np.array([28.0, 8, -3, 7, -1, 1, 18, 12])
@@ -106,8 +106,8 @@ class EightSchools(Target):
 
     def __init__(self, *, centred: bool) -> None:
         self.is_centred = centred
-        last = Variable("theta" if centred else "z", (8,))
-        self.variables = (Variable("tau", transform="log"), Variable("mu"), last)
+        last = Unknown("theta" if centred else "z", (8,))
+        self.variables = (Unknown("tau", transform="log"), Unknown("mu"), last)
         self.reach = np.array([2.5, 10] + [12 if centred else 2] * 8)
 
     def log_density(self, x: Array) -> Array:
@@ -155,16 +155,16 @@ class EightSchools(Target):
         return ((own - mu) / tau, own) if self.is_centred else (own, mu + tau * own)
 
 
-class VaryingSlopes(Target):
+class VaryingSlopes(Definition):
     """y ~ x + (x || group), non-centred, with HalfNormal(1) sds and a known noise sd."""
 
     GROUPS, EACH, NOISE_SD, PRIOR_SD = 8, 5, 0.7, 2.0
     variables = (
-        Variable("intercept_sd", transform="log"),
-        Variable("slope_sd", transform="log"),
-        Variable("beta", (2,)),
-        Variable("z_intercept", (GROUPS,)),
-        Variable("z_slope", (GROUPS,)),
+        Unknown("intercept_sd", transform="log"),
+        Unknown("slope_sd", transform="log"),
+        Unknown("beta", (2,)),
+        Unknown("z_intercept", (GROUPS,)),
+        Unknown("z_slope", (GROUPS,)),
     )
 
     def __init__(self) -> None:
@@ -220,11 +220,11 @@ class VaryingSlopes(Target):
         return np.asarray((self.targets - self._weights(x) @ self.design.T) / self.NOISE_SD)
 
 
-class Logistic(Target):
+class Logistic(Definition):
     """An intercept and two correlated inputs, on 40 rows, with Normal(0, 2.5) priors."""
 
     ROWS, PRIOR_SD = 40, 2.5
-    variables = (Variable("beta", (3,)),)
+    variables = (Unknown("beta", (3,)),)
 
     def __init__(self) -> None:
         rng = np.random.default_rng(0)
@@ -250,13 +250,13 @@ class Logistic(Target):
 
     def answer(self) -> Answer:
         """By Sobol's nodes, as `solve` would. The density is log-concave, so it has one mode."""
-        from comparisons.solving.joint import Whitening  # noqa: PLC0415  as in `shapes`
+        from comparisons.solving.whitening import Whitening  # noqa: PLC0415  as in `shapes`
 
         surface: Any = self
         rng, names = np.random.default_rng(0), self.variables[0].coordinates
         proposal = sobol.fitted(surface, [modes.settle(surface, np.zeros(3))], 1024, rng)
         points, log_proposal = sobol.place(proposal, 2**17, rng)
-        mass = sobol.Nodes.weighed(points, self.log_density(points), log_proposal).mass
+        mass = sobol.WeightedPoints.weighed(points, self.log_density(points), log_proposal).mass
         tables: list[Any] = [tabulated.of_values(column, mass) for column in points.T]
         whitening = Whitening.of(tables, points, mass)
         assert whitening is not None

@@ -9,14 +9,14 @@ import scipy
 from analytic.spec.arrays import Array
 from comparisons.distributions.adapters import OldStyle
 from comparisons.problems.answer import Answer, from_scipy, mixture
-from comparisons.problems.target import Target, Variable, joined, log_normal
+from comparisons.problems.definition import Definition, Unknown, joined, log_normal
 
 
-class Gaussian(Target):
+class Gaussian(Definition):
     """With mean 0, these sds, and a correlation of `neighbours` to the power |i − j|."""
 
     def __init__(self, sds: Array, neighbours: float = 0.0) -> None:
-        self.variables, self.reach = (Variable("x", sds.shape),), 2 * sds
+        self.variables, self.reach = (Unknown("x", sds.shape),), 2 * sds
         places = np.arange(len(sds))
         self.sds, self._is_correlated = sds, bool(neighbours)
         self.cov = np.outer(sds, sds) * neighbours ** np.abs(places[:, None] - places)
@@ -40,11 +40,11 @@ class Gaussian(Target):
         return Answer(margins, whiten=lambda x: x @ self._whitening, root=self._root, cov=self.cov)
 
 
-class StudentT(Target):
+class StudentT(Definition):
     """Multivariate: the coordinates are uncorrelated, but are large together."""
 
     DEGREES, SIZE = 3, 4
-    variables, reach = (Variable("x", (SIZE,)),), 4.0
+    variables, reach = (Unknown("x", (SIZE,)),), 4.0
 
     def log_density(self, x: Array) -> Array:
         power = (self.DEGREES + self.SIZE) / 2
@@ -72,13 +72,13 @@ class StudentT(Target):
         return np.asarray(np.copysign(scipy.special.ndtri(tail).clip(-8), standard))
 
 
-class Skewed(Target):
+class Skewed(Definition):
     """wait ~ Exponential(1), rate ~ Gamma(3, 2) and share ~ Beta(1, 4), all independent."""
 
     variables = (
-        Variable("wait", transform="log"),
-        Variable("rate", transform="log"),
-        Variable("share", transform="logit"),
+        Unknown("wait", transform="log"),
+        Unknown("rate", transform="log"),
+        Unknown("share", transform="logit"),
     )
 
     def log_density(self, x: Array) -> Array:
@@ -113,11 +113,11 @@ class Skewed(Target):
         return Answer(margins, values, whiten, root=np.eye(3), cov=cov)
 
 
-class Banana(Target):
+class Banana(Definition):
     """a ~ Normal(0, 10) and b ~ Normal(0.03 (a² − 100), 1)."""
 
     SD, BEND = 10.0, 0.03
-    variables, reach = (Variable("a"), Variable("b")), np.array([20.0, 8.0])
+    variables, reach = (Unknown("a"), Unknown("b")), np.array([20.0, 8.0])
 
     def log_density(self, x: Array) -> Array:
         return log_normal(x[..., :1] / self.SD, math.log(self.SD)) + log_normal(self._off_ridge(x))
@@ -142,11 +142,11 @@ class Banana(Target):
         return np.asarray(x[..., 1:] - self._ridge(x[..., :1]))
 
 
-class Funnel(Target):
+class Funnel(Definition):
     """v ~ Normal(0, 3), and nine of x ~ Normal(0, exp(v / 2))."""
 
     SD, SIZE = 3.0, 9
-    variables, reach = (Variable("v"), Variable("x", (SIZE,))), np.array([5.0] + [2.0] * SIZE)
+    variables, reach = (Unknown("v"), Unknown("x", (SIZE,))), np.array([5.0] + [2.0] * SIZE)
 
     def log_density(self, x: Array) -> Array:
         v = x[..., :1]
@@ -171,13 +171,13 @@ class Funnel(Target):
         return np.asarray(x[..., 1:] * np.exp(-x[..., :1] / 2))
 
 
-class TwoModes(Target):
+class TwoModes(Definition):
     """Two round normals, each with its own share, centre and sd."""
 
     SHARES: ClassVar = np.array([0.75, 0.25])
     CENTRES: ClassVar = np.array([[-2.5, -1.0], [2.5, 1.0]])
     SDS: ClassVar = np.array([[1.0], [0.6]])
-    variables, reach = (Variable("x", (2,)),), 5.0
+    variables, reach = (Unknown("x", (2,)),), 5.0
 
     def log_density(self, x: Array) -> Array:
         return np.asarray(np.logaddexp.reduce(self._heights(self._standard(x)), axis=-1))

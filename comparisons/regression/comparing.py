@@ -11,12 +11,12 @@ from analytic.spec import limits
 from analytic.spec.arrays import Array, as_row_sd
 from comparisons.budget import Budget, Look
 from comparisons.judge.verdict import FALSE_ALARM
-from comparisons.regression import plug_in, run_builder
+from comparisons.regression import plug_in_gap, run_builder
 from comparisons.regression.judging import check_sample
 from comparisons.regression.run_builder import Tested
 from comparisons.regression.selection import Sample, open_draws, select
-from comparisons.run.results import Run
-from comparisons.run.values import Provenance
+from comparisons.run.printable import Run
+from comparisons.run.run_values import Provenance
 from pymc_models.running import sampling
 
 
@@ -43,8 +43,8 @@ def run_tests(
     if model.has_relevance:
         return _of_kept_weights(model, at, row_sd, budget, seed)
     full = fit(model.integrating_estimates())
-    estimated = plug_in.estimate(model) if full.model.is_integrated else full
-    fixed, notes = plug_in.at_estimates(estimated), []
+    estimated = plug_in_gap.estimate(model) if full.model.is_integrated else full
+    fixed, notes = plug_in_gap.at_estimates(estimated), []
     if estimated.maxima and estimated.maxima[0].is_limit:
         free = {which: f"{which}_sd" for which in full.model.hyperpriors}
         values = {name: float(full.scale_marginal(sd).ppf(0.5)) for name, sd in free.items()}

@@ -23,14 +23,14 @@ from comparisons.draws.names import element_name
 from comparisons.regression import forward
 from comparisons.regression.selection import Sample
 from comparisons.run import model_checks
-from comparisons.run.figure_values import LeaveOneOut, Replicates, Sensitivity, Shown, numbers
+from comparisons.run.figure_values import ExactLoo, Replicates, Sensitivity, ShownRows, numbers
 
 _REPLICATES = 400
 _THINNED = 4_000  # draws in all, for importance sampling
 _MOST_SCALED = 250
 
 
-def prior_predictive(model: Model, shown: Shown, rng: np.random.Generator) -> Replicates:
+def prior_predictive(model: Model, shown: ShownRows, rng: np.random.Generator) -> Replicates:
     if not model.is_proper:
         raise InputError("A prior is improper, so no data can be simulated from it.")
     weights, sds = zip(*(forward.draw_prior(model, rng) for _ in range(_REPLICATES)), strict=True)
@@ -38,7 +38,7 @@ def prior_predictive(model: Model, shown: Shown, rng: np.random.Generator) -> Re
 
 
 def posterior_predictive(
-    model: Model, sample: Sample, shown: Shown, rng: np.random.Generator
+    model: Model, sample: Sample, shown: ShownRows, rng: np.random.Generator
 ) -> Replicates:
     weights, noise_sd = _complete(model, sample)
     chosen = tuple(rng.integers(size, size=_REPLICATES) for size in noise_sd.shape)
@@ -46,13 +46,13 @@ def posterior_predictive(
 
 
 def _replicates(
-    model: Model, shown: Shown, weights: Array, noise_sd: Array, rng: np.random.Generator
+    model: Model, shown: ShownRows, weights: Array, noise_sd: Array, rng: np.random.Generator
 ) -> Replicates:
     rows = model.rows[np.array(shown.rows[: shown.unselected])]
     return model_checks.replicates(forward.replicate(rows, weights, noise_sd, rng), rows.targets)
 
 
-def leave_one_out(exact: Posterior, sample: Sample, shown: Shown) -> LeaveOneOut:
+def leave_one_out(exact: Posterior, sample: Sample, shown: ShownRows) -> ExactLoo:
     weights, noise_sd = (values[:, _thinning(values)] for values in _complete(exact.model, sample))
     rows = exact.model.rows[np.array(shown.rows)]
     found = analytic.leave_one_out(exact, shown.rows)
@@ -66,7 +66,7 @@ def leave_one_out(exact: Posterior, sample: Sample, shown: Shown) -> LeaveOneOut
     with warnings.catch_warnings(action="ignore"):  # the report itself speaks of a high Pareto k
         psis = arviz_stats.loo(tree, pointwise=True)
         p_value = array_stats.uniformity_test(found.pit[: shown.unselected])[0]
-    return LeaveOneOut(
+    return ExactLoo(
         numbers(found.log_density), numbers(found.pit), float(p_value),
         numbers(psis.elpd_i), numbers(psis.pareto_k), float(psis.good_k),
     )  # fmt: skip

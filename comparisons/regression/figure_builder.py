@@ -6,12 +6,12 @@ import numpy as np
 import xarray as xr
 
 from analytic import Model, Posterior
-from comparisons.regression import criticism, group_figures, quantities, surfaces
+from comparisons.regression import criticism, group_exhibits, quantities, surfaces
 from comparisons.regression.selection import Sample
 from comparisons.run import histograms
-from comparisons.run.figure_values import Exhibits, Margin, Shown, numbers
+from comparisons.run.figure_values import Exhibits, Margin, ShownRows, numbers
 from comparisons.run.gathering import gather
-from comparisons.run.results import Comparison
+from comparisons.run.printable import Comparison
 
 _MOST_ROWS, _WORST_ROWS = 300, 20
 
@@ -42,8 +42,8 @@ def of_run(
         shown,
         prior_predictive=partial(criticism.prior_predictive, full.model, shown, rng),
         hyperparameters=partial(surfaces.hyperparameters, estimated, full),
-        scales=partial(group_figures.scales, estimated, full),
-        shrinkage=partial(group_figures.shrinkage, full),
+        scales=partial(group_exhibits.scales, estimated, full),
+        shrinkage=partial(group_exhibits.shrinkage, full),
         margins=partial(_margins, sample, exact, result),
         posterior_predictive=partial(
             criticism.posterior_predictive, exact.model, sample, shown, rng
@@ -54,7 +54,7 @@ def of_run(
     return found, criticism.log_densities(exact.model, sample) if found.sensitivity else None
 
 
-def _shown(model: Model, exact: Posterior | None, rng: np.random.Generator) -> Shown:
+def _shown(model: Model, exact: Posterior | None, rng: np.random.Generator) -> ShownRows:
     data = model.rows
     rows = np.arange(len(data))
     if len(rows) > _MOST_ROWS:
@@ -63,7 +63,7 @@ def _shown(model: Model, exact: Posterior | None, rng: np.random.Generator) -> S
     if exact is not None and unselected < len(data):
         misfit = np.abs(data.targets - data.design @ exact.mean) / data.relative_sd
         rows = np.append(rows, np.setdiff1d(np.argsort(misfit)[-_WORST_ROWS:], rows))
-    return Shown(tuple(rows.tolist()), numbers(data.targets[rows]), unselected)
+    return ShownRows(tuple(rows.tolist()), numbers(data.targets[rows]), unselected)
 
 
 def _margins(sample: Sample, exact: Posterior, result: Comparison) -> tuple[Margin, ...]:

@@ -5,9 +5,9 @@ import dataclasses
 from analytic import Posterior
 from comparisons.judge import findings
 from comparisons.judge.verdict import FALSE_ALARM, judge
-from comparisons.regression import mistakes, plug_in, quantities, statement, variables
+from comparisons.regression import mistakes, plug_in_gap, quantities, statement, variables
 from comparisons.regression.selection import Sample
-from comparisons.run.results import Comparison
+from comparisons.run.printable import Comparison
 
 
 def check_sample(
@@ -26,5 +26,5 @@ def check_sample(
         unchecked=sample.unchecked,
         remarks=sample.remarks,
         assumed=tuple(statement.lines(exact.model, sample.aliases)),
-        predictions=plug_in.pair(exact, sample),
+        predictions=plug_in_gap.pair(exact, sample),
     )

@@ -17,7 +17,7 @@ from analytic import InputError, Posterior
 from analytic.results.posterior import fitted
 from analytic.spec.arrays import Array
 from comparisons.judge.diagnostics import effective_size
-from comparisons.judge.results import Diagnosis, Judgement, Mistake
+from comparisons.judge.judgement import Diagnosis, Judgement, Mistake
 from comparisons.judge.verdict import FALSE_ALARM, checks_of
 from comparisons.regression import quantities, suspects
 from comparisons.regression.selection import Sample

@@ -10,10 +10,10 @@ import xarray as xr
 from analytic import Model, Posterior
 from analytic.spec.rows import Rows
 from comparisons import text
-from comparisons.regression import figure_builder, plug_in
+from comparisons.regression import figure_builder, plug_in_gap
 from comparisons.regression.selection import Sample
-from comparisons.run.results import Comparison, Run
-from comparisons.run.values import ModelCard, Provenance
+from comparisons.run.printable import Comparison, Run
+from comparisons.run.run_values import ModelCard, Provenance
 from comparisons.verdicts import worst
 
 DEFAULT_POINTS = 50
@@ -49,7 +49,7 @@ def assemble(
         *(n for t in tests for n in t.notes),
     ]
     remarks += [note for note in last.exact.notes if not (estimated and "--prior" in note)]
-    remarks += plug_in.of_variational(last.exact, last.sample)
+    remarks += plug_in_gap.of_variational(last.exact, last.sample)
     shown, densities = figure_builder.of_run(
         estimated,
         last.exact,
@@ -65,9 +65,9 @@ def assemble(
         provenance=provenance,
         remarks=tuple(dict.fromkeys(remarks)),
         model=ModelCard.of(last.exact.model),
-        estimates=plug_in.describe(estimated) if estimated else None,
+        estimates=plug_in_gap.describe(estimated) if estimated else None,
         comparisons=tuple(test.comparison for test in tests),
-        predictive=plug_in.measure(estimated, last.exact, last.sample, last.comparison)
+        predictive=plug_in_gap.measure(estimated, last.exact, last.sample, last.comparison)
         if estimated
         else None,
         exhibits=shown,

@@ -9,7 +9,7 @@ from analytic.integration.grid import log_posterior
 from analytic.spec.arrays import Array
 from analytic.spec.blocks import NOISE, WEIGHT
 from analytic.spec.scales import Fixed, Scale
-from comparisons.run.figure_values import Hyperparameters, Path, Surface, grid, numbers
+from comparisons.run.figure_values import Path, Surface, Surfaces, grid, numbers
 
 _SCALES = (WEIGHT, NOISE)  # the figures' two axes
 _NODES = 61
@@ -17,7 +17,7 @@ _ITERATIONS = 500
 _NEAR = 10  # the start is in view if it is within this many log units of the rest
 
 
-def hyperparameters(estimated: Posterior | None, full: Posterior) -> Hyperparameters:
+def hyperparameters(estimated: Posterior | None, full: Posterior) -> Surfaces:
     model = full.model
     if not model.hyperpriors:
         raise InputError("The scales are given as numbers, so there is nothing to estimate.")
@@ -52,7 +52,7 @@ def hyperparameters(estimated: Posterior | None, full: Posterior) -> Hyperparame
         paths["EM"] = _path(em(estimated.model, max_iterations=_ITERATIONS))
         paths["MacKay"] = _path(em(estimated.model, method="mackay", max_iterations=_ITERATIONS))
     evidence = _surface(full, dict.fromkeys(scales, Estimate()), *wide)
-    return Hyperparameters(evidence, _surface(full, scales, *near), paths, grid(peaks))
+    return Surfaces(evidence, _surface(full, scales, *near), paths, grid(peaks))
 
 
 def _log_precision(sd: float | None) -> float:

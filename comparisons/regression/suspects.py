@@ -14,7 +14,7 @@ from analytic.spec.model import Model
 from analytic.spec.priors import Exponential, Flat, Gamma, InverseGamma
 from analytic.spec.rows import RowSummary
 from analytic.spec.scales import POWERS, Fixed, Hyperprior
-from comparisons.judge.results import Mistake
+from comparisons.judge.judgement import Mistake
 
 
 @dataclass(frozen=True)

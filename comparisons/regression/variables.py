@@ -13,7 +13,7 @@ from analytic.results.marginals import GaussianMixture
 from analytic.spec.arrays import Array
 from analytic.spec.scales import POWERS
 from comparisons.draws.names import element_name
-from comparisons.judge.dependence import Block, Pair
+from comparisons.judge.dependence import Covariance, Pair
 from comparisons.judge.findings import Variables
 from comparisons.judge.scores import Quantity
 from comparisons.regression import quantities
@@ -25,7 +25,7 @@ def of(sample: Sample, exact: Posterior) -> Variables:
     blocks = []
     if (weights := sample.weights(exact.model)) is not None:
         blocks = [
-            Block(list(_weight_names(sample, exact).values()), weights, exact.mean, exact.cov)
+            Covariance(list(_weight_names(sample, exact).values()), weights, exact.mean, exact.cov)
         ]
     return Variables(_margins(sample, exact), blocks, _pairs(sample, exact), sample.independent)
 

@@ -20,7 +20,7 @@ def grid(values: ArrayLike) -> Grid:
 
 
 @dataclass(frozen=True)
-class Shown:
+class ShownRows:
     """The rows that figures use: all of them, or a random sample followed by the worst fitted."""
 
     rows: tuple[int, ...]
@@ -59,7 +59,7 @@ class Path:
 
 
 @dataclass(frozen=True)
-class Hyperparameters:
+class Surfaces:
     evidence: Surface
     posterior: Surface
     paths: dict[str, Path]
@@ -102,7 +102,7 @@ class Margin:
 
 
 @dataclass(frozen=True)
-class LeaveOneOut:
+class ExactLoo:
     """At the shown rows. PSIS is ArviZ's, from the draws."""
 
     exact: Numbers
@@ -132,7 +132,7 @@ class Psis:
 
 
 @dataclass(frozen=True)
-class Ranked:
+class LooRank:
     """One of several fits, by leave-one-out. `difference` is from the best."""
 
     name: str
@@ -154,15 +154,15 @@ class Sensitivity:
 
 @dataclass(frozen=True)
 class Exhibits:
-    shown: Shown | None = None
+    shown: ShownRows | None = None
     prior_predictive: Replicates | None = None
-    hyperparameters: Hyperparameters | None = None
+    hyperparameters: Surfaces | None = None
     margins: tuple[Margin, ...] | None = None
     posterior_predictive: Replicates | None = None
-    leave_one_out: LeaveOneOut | None = None
+    leave_one_out: ExactLoo | None = None
     sensitivity: tuple[Sensitivity, ...] | None = None
     scales: tuple[ScalePosterior, ...] | None = None
     shrinkage: tuple[Effects, ...] | None = None
     psis: Psis | None = None
-    ranking: tuple[Ranked, ...] | None = None
+    ranking: tuple[LooRank, ...] | None = None
     absent: dict[str, str] = field(default_factory=dict)  # why each missing one is missing

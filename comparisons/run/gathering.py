@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 from analytic import InputError
-from comparisons.run.figure_values import BROKEN, Exhibits, Shown
+from comparisons.run.figure_values import BROKEN, Exhibits, ShownRows
 
 
-def gather(shown: Shown | None = None, **recipes: Callable[[], Any]) -> Exhibits:
+def gather(shown: ShownRows | None = None, **recipes: Callable[[], Any]) -> Exhibits:
     found, absent = {}, {}
     for name, recipe in recipes.items():
         try:

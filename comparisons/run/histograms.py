@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from analytic import InputError
-from comparisons.judge.results import Judgement
+from comparisons.judge.judgement import Judgement
 from comparisons.judge.scores import Quantity
 from comparisons.run.figure_values import Margin, numbers
 

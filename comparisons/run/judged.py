@@ -10,8 +10,8 @@ from analytic.spec.arrays import Array
 from comparisons.draws.reader import Draws
 from comparisons.judge.scores import Quantity
 from comparisons.run import gathering, histograms
-from comparisons.run.results import Comparison, Run
-from comparisons.run.values import Provenance
+from comparisons.run.printable import Comparison, Run
+from comparisons.run.run_values import Provenance
 
 
 @dataclass(frozen=True, eq=False)

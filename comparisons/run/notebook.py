@@ -2,9 +2,9 @@
 
 from analytic import display
 from comparisons import text
-from comparisons.judge.results import Judgement
+from comparisons.judge.judgement import Judgement
 from comparisons.run import opening, predictions, summary
-from comparisons.run.values import RunValues
+from comparisons.run.run_values import RunValues
 
 
 def of_comparison(test: Judgement) -> str:
@@ -35,7 +35,7 @@ def of_run(run: RunValues) -> str:
     )
 
 
-def table(found: text.Table | None) -> str:
+def table(found: text.TextTable | None) -> str:
     if found is None:
         return ""
     remark = display.sentences(filter(None, [found.remark]))

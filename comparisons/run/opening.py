@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from comparisons.judge.diagnostics import Health
+from comparisons.judge.judgement import Finding, Judgement
 from comparisons.judge.ranks import Calibration
-from comparisons.judge.results import Finding, Judgement
 from comparisons.run import predictions
-from comparisons.run.values import Inputs, RunValues
+from comparisons.run.run_values import Inputs, RunValues
 from comparisons.text import joined, percent, rounded_up
 
 MOST_FINDINGS = 3

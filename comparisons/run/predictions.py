@@ -8,9 +8,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from analytic.spec.scales import NOISE, WEIGHT, symbol
-from comparisons.judge.results import Judgement, Paired
-from comparisons.run.values import PLUG_IN_LIMIT, Inputs, RunValues
-from comparisons.text import Table, apart, beside, digits, percent, rounded_up, spread
+from comparisons.judge.judgement import Judgement, PredictiveMoments
+from comparisons.run.run_values import PLUG_IN_LIMIT, Inputs, RunValues
+from comparisons.text import TextTable, apart, beside, digits, percent, rounded_up, spread
 
 BY_QUANTILES = ". The tails are too heavy for a variance to show that, so quantiles were compared."
 _ROWS = 5
@@ -40,7 +40,7 @@ def quantities(test: Judgement) -> list[str]:
     return [r.quantity for r in test.moments if r.quantity.startswith(("curve[", "prediction["))]
 
 
-def errors(found: Paired) -> tuple[np.ndarray, np.ndarray]:
+def errors(found: PredictiveMoments) -> tuple[np.ndarray, np.ndarray]:
     """At each point: the sampled mean's, in exact sds, and the variance's, as a fraction."""
     with np.errstate(all="ignore"):
         mean = np.subtract(found.sampled_mean, found.exact_mean) / np.sqrt(found.exact_var)
@@ -111,7 +111,7 @@ def gap(run: RunValues) -> Iterator[str]:
     )
 
 
-def tables(run: RunValues) -> list[Table]:
+def tables(run: RunValues) -> list[TextTable]:
     """Each run beside its own exact answer, and then the gap between the exact answers."""
     shown = [(test, test.predictions) for test in run.comparisons if test.predictions]
     if not shown:
@@ -135,7 +135,7 @@ def tables(run: RunValues) -> list[Table]:
         remark = "The sampled variance is that of the sampled curve, plus the noise variance."
         header = [axis, mean, "sampled", var, "sampled"]
         title = setting(run, test) or "predictive mean and variance"
-        found.append(Table(title, header, rows, remark * paired.adds_noise))
+        found.append(TextTable(title, header, rows, remark * paired.adds_noise))
     if (both := run.predictive) and both.mean_error is not None:
         rows = [
             [
@@ -147,7 +147,7 @@ def tables(run: RunValues) -> list[Table]:
             for place, i in zip(places, points, strict=True)
         ]
         title = "the gap between the two exact answers"
-        found.append(Table(title, [axis, "s²(x)", "exact var", "gap"], rows))
+        found.append(TextTable(title, [axis, "s²(x)", "exact var", "gap"], rows))
     return found
 
 

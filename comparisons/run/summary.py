@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from analytic.spec.scales import NOISE, WEIGHT, symbol
 from comparisons import text
-from comparisons.judge.results import Judgement
+from comparisons.judge.judgement import Judgement
 from comparisons.run import opening, predictions
-from comparisons.run.values import RunValues
-from comparisons.text import Table
+from comparisons.run.run_values import RunValues
+from comparisons.text import TextTable
 
 _MOST_FINDINGS = 12
 
@@ -46,7 +46,7 @@ def of_run(run: RunValues) -> Iterator[str]:
     yield from text.wrapped(remarks(run))
 
 
-def ranking(run: RunValues) -> Table | None:
+def ranking(run: RunValues) -> TextTable | None:
     rows = [
         [
             f.name,
@@ -56,7 +56,7 @@ def ranking(run: RunValues) -> Table | None:
         for f in run.exhibits.ranking or ()
     ]
     header = ["fit", "elpd by LOO", "its se", "difference", "its se", "rows with a high k"]
-    return Table("ranking", header, rows) if rows else None
+    return TextTable("ranking", header, rows) if rows else None
 
 
 def _lead(sentences: Sequence[str], test: Judgement | None, response: str) -> Iterator[str]:
@@ -68,14 +68,14 @@ def _lead(sentences: Sequence[str], test: Judgement | None, response: str) -> It
         yield from text.aligned([table.header, *table.rows])
 
 
-def findings(test: Judgement | None) -> Table | None:
+def findings(test: Judgement | None) -> TextTable | None:
     """All that differs, if the opening has no room for it."""
     found = test.explanation.findings if test and test.verdict == "fail" else ()
     if len(found) <= opening.MOST_FINDINGS:
         return None
     rows = [[f.what.removeprefix("the "), *f.values, f.direction] for f in found[:_MOST_FINDINGS]]
     more = [["and more", "", "", ""]] if found[_MOST_FINDINGS:] else []
-    return Table("what differs", ["", "sampled", "exact", ""], rows + more)
+    return TextTable("what differs", ["", "sampled", "exact", ""], rows + more)
 
 
 def _differing(test: Judgement, most: int) -> Iterator[str]:

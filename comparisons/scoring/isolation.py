@@ -11,9 +11,9 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from comparisons.scoring import running
-from comparisons.scoring.running import Finished, Request
-from comparisons.scoring.samplers import Drawn
+from comparisons.scoring import worker
+from comparisons.scoring.samplers import SamplerRun
+from comparisons.scoring.worker import Job, TimedRun
 
 _START_UP = 120  # seconds, for imports
 # One core for each cell, so that cells do not slow each other.
@@ -24,32 +24,32 @@ _ONE_THREAD = {
 
 
 @dataclass(frozen=True)
-class Outcome:
-    runs: list[Drawn]  # those that finished
+class Ending:
+    runs: list[SamplerRun]  # those that finished
     compile_seconds: float | None
     fault: str | None
 
 
-def outcome_of(request: Request) -> Outcome:
+def outcome_of(job: Job) -> Ending:
     """A subprocess, since Dask's workers may have no children through `multiprocessing`."""
     with tempfile.TemporaryDirectory() as name, Path(name, "log").open("w+b") as log:
         folder = Path(name)
-        (folder / running.REQUEST).write_bytes(pickle.dumps(request))
+        (folder / worker.JOB).write_bytes(pickle.dumps(job))
         child = subprocess.Popen(
-            [sys.executable, "-P", "-m", running.__name__, name], start_new_session=True,
+            [sys.executable, "-P", "-m", worker.__name__, name], start_new_session=True,
             env=_ONE_THREAD | dict(os.environ), stdin=subprocess.DEVNULL, stdout=log, stderr=log,
         )  # fmt: skip
         try:
-            code = child.wait(_START_UP + request.time_limit * (len(request.seeds) + 1))
+            code = child.wait(_START_UP + job.time_limit * (len(job.seeds) + 1))
         except subprocess.TimeoutExpired:
             code = None
         finally:
             _end(child)
-        runs, fault = _recorded(folder / running.RECORDS)
-        watch = folder / running.WATCH
+        runs, fault = _recorded(folder / worker.RECORDS)
+        watch = folder / worker.WATCH
         if code is None or (watch.exists() and watch.stat().st_size):
-            fault = f"was still running at the time limit of {request.time_limit:g} s"
-        elif not fault and len(runs) < len(request.seeds):
+            fault = f"was still running at the time limit of {job.time_limit:g} s"
+        elif not fault and len(runs) < len(job.seeds):
             log.seek(0)
             said = log.read().decode(errors="replace").strip().rpartition("\n")[2][:200]
             how = (
@@ -58,14 +58,14 @@ def outcome_of(request: Request) -> Outcome:
                 else f"by a signal ({signal.strsignal(-code)})"
             )
             fault = f"ended its process {how}" + f", after printing {said!r}" * bool(said)
-    return Outcome(*_timed(runs), fault)
+    return Ending(*_timed(runs), fault)
 
 
-def _recorded(path: Path) -> tuple[list[Finished], str | None]:
-    runs: list[Finished] = []
+def _recorded(path: Path) -> tuple[list[TimedRun], str | None]:
+    runs: list[TimedRun] = []
     try:
         with path.open("rb") as records:
-            while isinstance(record := pickle.load(records), Finished):
+            while isinstance(record := pickle.load(records), TimedRun):
                 runs.append(record)
         return runs, record
     except (EOFError, FileNotFoundError, pickle.UnpicklingError):  # the end, or a run cut short
@@ -74,7 +74,7 @@ def _recorded(path: Path) -> tuple[list[Finished], str | None]:
         return runs, f"returned something that is no array or DataTree ({error})"
 
 
-def _timed(runs: list[Finished]) -> tuple[list[Drawn], float | None]:
+def _timed(runs: list[TimedRun]) -> tuple[list[SamplerRun], float | None]:
     """A user's function compiles, if at all, in its first run. The others show what is sampling."""
     if not runs:
         return [], None

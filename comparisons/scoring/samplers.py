@@ -22,7 +22,7 @@ _LEAST_WALKERS = 32
 
 
 @dataclass(frozen=True)
-class Drawn:
+class SamplerRun:
     """One run. Its counts include warm-up."""
 
     draws: Any
@@ -32,7 +32,7 @@ class Drawn:
     independent: bool = False
 
 
-type Sample = Callable[[int], Drawn]
+type Sample = Callable[[int], SamplerRun]
 
 
 def _timed[Result](work: Callable[[], Result]) -> tuple[Result, float]:
@@ -40,9 +40,11 @@ def _timed[Result](work: Callable[[], Result]) -> tuple[Result, float]:
     return work(), time.perf_counter() - start
 
 
-def _of_tree(tree: Any, seconds: float) -> Drawn:
+def _of_tree(tree: Any, seconds: float) -> SamplerRun:
     steps = sum(tree[group]["n_steps"].sum() for group in ("sample_stats", "warmup_sample_stats"))
-    return Drawn(tree.drop_nodes([n for n in tree.children if "warmup" in n]), seconds, int(steps))
+    return SamplerRun(
+        tree.drop_nodes([n for n in tree.children if "warmup" in n]), seconds, int(steps)
+    )
 
 
 def _nutpie(problem: Problem, draws: int) -> Sample:
@@ -51,7 +53,7 @@ def _nutpie(problem: Problem, draws: int) -> Sample:
     compiled = nutpie.compile_pymc_model(problem.pymc())
     compiled = dataclasses.replace(compiled, initial_point_func=problem.start)
 
-    def sample(seed: int) -> Drawn:
+    def sample(seed: int) -> SamplerRun:
         settings = {"draws": draws, "tune": TUNE, "chains": CHAINS, "cores": 1, "seed": seed}
         return _of_tree(*_timed(lambda: nutpie.sample(compiled, progress_bar=False, **settings)))
 
@@ -64,8 +66,8 @@ def _pymc(problem: Problem, draws: int) -> Sample:
     model = problem.pymc()
     step, names = pm.NUTS(model=model), [value.name for value in model.value_vars]
 
-    def sample(seed: int, draws: int = draws, tune: int = TUNE) -> Drawn:
-        starts = map(problem.target.as_pymcs, problem.start(seed, CHAINS))
+    def sample(seed: int, draws: int = draws, tune: int = TUNE) -> SamplerRun:
+        starts = map(problem.definition.as_pymcs, problem.start(seed, CHAINS))
         tree = pm.sample(
             draws, tune=tune, chains=CHAINS, cores=1, step=step, nuts_sampler="pymc", model=model,
             initvals=[dict(zip(names, start, strict=True)) for start in starts], random_seed=seed,
@@ -87,16 +89,16 @@ def _by_jax(problem: Problem, chain: Callable[[Any, Any, Any], tuple[Any, Any, A
     of_variables = get_jaxified_logp(problem.pymc())
 
     def log_density(x: Any) -> Any:
-        return of_variables(problem.target.as_pymcs(x))
+        return of_variables(problem.definition.as_pymcs(x))
 
     run = jax.jit(lambda key, start: chain(log_density, key, start))
     compiled = run.lower(jax.random.key(0), problem.start(0)).compile()
 
-    def sample(seed: int) -> Drawn:
+    def sample(seed: int) -> SamplerRun:
         keys, starts = jax.random.split(jax.random.key(seed), CHAINS), problem.start(seed, CHAINS)
         chains, seconds = _timed(lambda: jax.device_get(list(map(compiled, keys, starts))))
         x, diverging, steps = map(np.array, zip(*chains, strict=True))
-        return Drawn({"unconstrained": x, "diverging": diverging}, seconds, int(steps.sum()))
+        return SamplerRun({"unconstrained": x, "diverging": diverging}, seconds, int(steps.sum()))
 
     return sample
 
@@ -148,7 +150,7 @@ def _emcee(problem: Problem, draws: int) -> Sample:
     walkers = max(_LEAST_WALKERS, 2 * problem.dim + 2)
     kept = max(2 * CHAINS * draws // walkers, 10)
 
-    def sample(seed: int) -> Drawn:
+    def sample(seed: int) -> SamplerRun:
         ensemble = emcee.EnsembleSampler(walkers, problem.dim, problem.log_density, vectorize=True)
         stream = np.random.RandomState(seed).get_state()  # the only kind that emcee takes
         first = emcee.State(problem.start(seed, walkers), random_state=stream)
@@ -158,7 +160,7 @@ def _emcee(problem: Problem, draws: int) -> Sample:
             ensemble.run_mcmc(warm, kept, thin_by=max(5 * draws // kept, 1))
 
         seconds = _timed(run)[1]
-        return Drawn(ensemble.get_chain().swapaxes(0, 1), seconds)
+        return SamplerRun(ensemble.get_chain().swapaxes(0, 1), seconds)
 
     return sample
 
@@ -168,13 +170,13 @@ def _advi(problem: Problem, draws: int) -> Sample:
 
     model = problem.pymc()
 
-    def sample(seed: int) -> Drawn:
+    def sample(seed: int) -> SamplerRun:
         inference = pm.ADVI(model=model, random_seed=seed)
         inference.fit(1, progressbar=False)  # which compiles
         seconds = _timed(lambda: inference.refine(_ADVI_STEPS - 1, progressbar=False))[1]
         with model:
             tree = inference.approx.sample(CHAINS * draws, random_seed=seed)
-        return Drawn(tree, seconds, _ADVI_STEPS, independent=True)
+        return SamplerRun(tree, seconds, _ADVI_STEPS, independent=True)
 
     return sample
 
@@ -185,14 +187,14 @@ def _pathfinder(problem: Problem, draws: int) -> Sample:
 
     model, count = problem.pymc(), CHAINS * draws
 
-    def sample(seed: int) -> Drawn:
+    def sample(seed: int) -> SamplerRun:
         # As in its defaults, each of four paths proposes as many draws as are kept in all.
         tree = fit_pathfinder(
             model, num_draws=count, num_draws_per_path=count, random_seed=seed, parallel=False,
             progressbar=False,
         )  # fmt: skip
         seconds = float(tree["pathfinder"]["compute_time"])
-        return Drawn(tree["posterior"].to_dataset(), seconds, independent=True)
+        return SamplerRun(tree["posterior"].to_dataset(), seconds, independent=True)
 
     sample(0)  # Numba compiles at the first call, which it would count as computing
     return sample

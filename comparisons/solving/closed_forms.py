@@ -13,11 +13,11 @@ from analytic.results.tabulated import shape_statistics
 from analytic.spec.arrays import Array, as_count
 from analytic.spec.errors import suggest
 from comparisons import text
+from comparisons.derivations.validation import Outcome, Validation
 from comparisons.distributions import cases
 from comparisons.distributions.judging import laws_of
 from comparisons.distributions.law import Law
 from comparisons.draws.names import element_name
-from comparisons.formulas.results import Outcome, Validation
 from comparisons.judge.reference import Reference
 from comparisons.judge.scores import Quantity
 from comparisons.solving.judging import brought_of
@@ -62,21 +62,21 @@ def check_closed_form(exact: Mapping[Any, Any], model: Any, *, seed: int = 0) ->
     """
     if not isinstance(exact, Mapping):
         raise InputError("The closed form must be a dict, such as {'p': scipy.stats.beta(3, 9)}.")
-    laws, brought = laws_of(exact), brought_of(model)
+    laws, user_model = laws_of(exact), brought_of(model)
     for name, shape in cases.shapes(laws).items():
-        if name not in brought.reported:
+        if name not in user_model.reported:
             raise InputError(
-                f"The model has no unknown {name!r}. {suggest(name, brought.reported)}"
+                f"The model has no unknown {name!r}. {suggest(name, user_model.reported)}"
             )
-        if [n for n in shape if n != 1] != [n for n in brought.shapes[name] if n != 1]:
+        if [n for n in shape if n != 1] != [n for n in user_model.shapes[name] if n != 1]:
             raise InputError(
-                f"{name!r} has the shape {brought.shapes[name]} in the model, but its distribution "
-                f"has {shape}."
+                f"{name!r} has the shape {user_model.shapes[name]} in the model, but its "
+                f"distribution has {shape}."
             )
     rng = np.random.default_rng(as_count(seed, "seed", 0))
     try:
         is_solved = isinstance(model, Solution)
-        solution = model.refined(_AIM, rng) if is_solved else solved(Density(brought), _AIM, rng)
+        solution = model.refined(_AIM, rng) if is_solved else solved(Density(user_model), _AIM, rng)
         if lost := cases.shapes(laws).keys() - solution.mean.keys():
             raise InputError(f"{text.joined(lost)} is random, or has too many elements.")
     except InputError as error:

@@ -10,8 +10,8 @@ import scipy
 from analytic import InputError
 from analytic.integration import sobol
 from analytic.integration.proposal import sobol_net
-from analytic.integration.sobol import SCRAMBLES, Nodes
-from analytic.solvers.from_gradient import Conditionals
+from analytic.integration.sobol import SCRAMBLES, WeightedPoints
+from analytic.solvers.from_gradient import GaussianLaws
 from analytic.spec.arrays import Array, Indices, in_parts
 from comparisons.solving.integrand import Integrand, NotGaussian
 
@@ -52,7 +52,7 @@ class Outputs:
         return sum(math.prod(self.integrand.density.shapes[name]) for name in self.is_affine)
 
     @np.errstate(all="ignore")
-    def moments(self, given: Conditionals, points: Array) -> Moments:
+    def moments(self, given: GaussianLaws, points: Array) -> Moments:
         """`points` has some for each node, which serve the variables that are not affine."""
         steps = np.concatenate([np.zeros((len(points), 1, given.root.shape[1])), given.root.mT], 1)
         on_axes, found = self.integrand.solver.moved(given.points, steps), {}
@@ -73,7 +73,7 @@ def _values(integrand: Integrand, name: str, points: Array) -> Array:
 @dataclass(frozen=True, eq=False)
 class Cloud:
     outputs: Outputs
-    nodes: Nodes
+    nodes: WeightedPoints
     points: Array  # (K × R, D), node by node
     moments: Moments
     doubt: float  # about the mass that is missing or misplaced
@@ -102,7 +102,7 @@ class Cloud:
                 integrand, given.peak[matters], points[part][matters], normals[part][matters]
             )
             parts.append(outputs.moments(given, points[part]))
-        nodes = Nodes.weighed(theta, log_joint, log_proposal)
+        nodes = WeightedPoints.weighed(theta, log_joint, log_proposal)
         doubt = _misplaced(nodes, gaps, points) + _lost(integrand, theta, log_joint, log_proposal)
         nodes.require_settled()
         moments = {
@@ -178,7 +178,7 @@ def _gaps(integrand: Integrand, peak: Array, points: Array, normals: Array) -> A
     return np.asarray(np.nan_to_num(gaps, nan=1.0).clip(0, 1))
 
 
-def _misplaced(nodes: Nodes, gaps: Array, points: Array) -> float:
+def _misplaced(nodes: WeightedPoints, gaps: Array, points: Array) -> float:
     if (misplaced := float(nodes.mass @ gaps.mean(1))) > _DOUBT:
         node, point = np.unravel_index(np.argmax(nodes.mass[:, None] * gaps), gaps.shape)
         raise NotGaussian(points[node].mean(0), points[node, point])

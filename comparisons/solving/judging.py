@@ -9,22 +9,22 @@ from typing import Any
 import numpy as np
 
 from analytic import InputError
-from analytic.results.tabulated import Table
+from analytic.results.tabulated import ScoreTable
 from analytic.spec.arrays import Array
 from comparisons import text
 from comparisons.judge import diagnostics, series
-from comparisons.judge.dependence import Block
+from comparisons.judge.dependence import Covariance
 from comparisons.judge.findings import Variables, explain
-from comparisons.judge.results import Diagnosis, Mistake
+from comparisons.judge.judgement import Diagnosis, Mistake
 from comparisons.judge.scores import Quantity
 from comparisons.judge.verdict import FALSE_ALARM, Case, judge
 from comparisons.run.judged import Judged
-from comparisons.run.results import Comparison
-from comparisons.solving import joint
+from comparisons.run.printable import Comparison
+from comparisons.solving import whitening
 from comparisons.solving.solution import Solution, solved
 from comparisons.solving.taking import Taken
-from pymc_models.brought import Brought
 from pymc_models.density import Density
+from pymc_models.user_model import UserModel
 
 _MOST_JOINT = 100
 _CHALLENGERS = 200
@@ -34,8 +34,10 @@ _ONE_DENSITY = (
 )
 
 
-def brought_of(given: object) -> Brought:
-    return given.integrand.density.brought if isinstance(given, Solution) else Brought.of(given)
+def brought_of(given: object) -> UserModel:
+    return (
+        given.integrand.density.user_model if isinstance(given, Solution) else UserModel.of(given)
+    )
 
 
 def wanted_error(draws: int) -> float:
@@ -171,7 +173,7 @@ class _Paired:
                     label, draws, margin, is_parameter, (len(self.quantities), 0xD15C)
                 )
                 self.quantities.append(quantity)
-                if is_parameter and isinstance(margin, Table):
+                if is_parameter and isinstance(margin, ScoreTable):
                     self.together.append((name, place, quantity))
             elif not is_parameter or np.ravel(self.exact.sd[name])[place] != 0:
                 lost.append(label)
@@ -194,7 +196,7 @@ class _Paired:
             draws.independent,
             impossible=tuple(self.impossible),
             doubts=draws.doubts,
-            names=series.axis_names(joint.NAME, size, "the variables"),
+            names=series.axis_names(whitening.NAME, size, "the variables"),
             why_rough="The integral's own error is about {}, so more draws will not help.",
         )
 
@@ -203,7 +205,7 @@ class _Paired:
         if light := [j for j, (*_, q) in enumerate(self.together) if np.isfinite(q.moments[1])]:
             chosen, values = [self.together[j][2] for j in light], np.nan_to_num(values[:, light])
             cov = np.atleast_2d(np.cov(values.T, aweights=mass, ddof=0))
-            blocks = [Block([q.name for q in chosen], _stacked(chosen), mass @ values, cov)]
+            blocks = [Covariance([q.name for q in chosen], _stacked(chosen), mass @ values, cov)]
         named = ((quantity.name, quantity) for quantity in self.quantities)
         return Variables(named, blocks, independent=self.taken.draws.independent)
 
@@ -221,11 +223,11 @@ class _Paired:
         chosen: list[Any] = [quantity for *_, quantity in self.together]
         key = tuple((name, place) for name, place, _ in self.together)
         if key not in self.exact.remembered:
-            self.exact.remembered[key] = joint.Whitening.of(
+            self.exact.remembered[key] = whitening.Whitening.of(
                 [q.exact for q in chosen], *self._cloud()
             )
-        if whitening := self.exact.remembered[key]:
-            yield from whitening.series(_stacked(chosen), [quantity.name for quantity in chosen])
+        if found := self.exact.remembered[key]:
+            yield from found.series(_stacked(chosen), [quantity.name for quantity in chosen])
         else:
             self.unchecked.append("the dependence between the variables")
 

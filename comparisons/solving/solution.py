@@ -15,12 +15,12 @@ from analytic.spec.arrays import Array, as_count, as_number, read_only
 from analytic.spec.limits import MAX_CHECKED_POINTS
 from comparisons import text
 from comparisons.draws.names import element_name
-from comparisons.solving import moments
+from comparisons.solving import summaries
 from comparisons.solving.cloud import Cloud, Outputs
 from comparisons.solving.integrand import Integrand, NotGaussian
-from comparisons.solving.moments import Summary
-from pymc_models.brought import Brought
+from comparisons.solving.summaries import Summary
 from pymc_models.density import Density
+from pymc_models.user_model import UserModel
 
 TOLERANCE = 0.001
 _FIRST_NODES, _MOST_NODES = 2**11, 2**18
@@ -144,7 +144,7 @@ class Solution:
         return read_only(values.reshape(shape)) if shape else values.item()
 
     def _label(self, name: str, index: tuple[int, ...]) -> str:
-        axes = zip(self.integrand.density.brought.labels(name), index, strict=True)
+        axes = zip(self.integrand.density.user_model.labels(name), index, strict=True)
         return element_name(name, [labels[at] if labels else at for labels, at in axes])
 
     def _on_moments(self) -> Iterator[str]:
@@ -168,13 +168,13 @@ class Solution:
                 yield f"The median of {name} is {median}, and its central 89% is {low} to {high}."
 
     def _on_limits(self) -> Iterator[str]:
-        brought = self.integrand.density.brought
-        if left := [name for name in brought.reported if name not in self._summaries]:
+        user_model = self.integrand.density.user_model
+        if left := [name for name in user_model.reported if name not in self._summaries]:
             yield (
                 f"Left out, as random or past the limit of {MAX_CHECKED_POINTS:,} numbers: "
                 f"{text.joined(left)}."
             )
-        if not brought.is_normalised:
+        if not user_model.is_normalised:
             yield "With a flat prior or a Potential, the log evidence may lack a constant."
         if self.error > max(self._tolerance, 2e-9):
             worst = max(self._summaries, key=lambda name: self._summaries[name].error)
@@ -193,7 +193,7 @@ def solve(model: Any, *, tolerance: float = TOLERANCE, seed: int = 0) -> Solutio
     """
     tolerance = as_number(tolerance, "The tolerance")
     rng = np.random.default_rng(as_count(seed, "seed", 0))
-    return solved(Density(Brought.of(model)), tolerance, rng)
+    return solved(Density(UserModel.of(model)), tolerance, rng)
 
 
 def solved(
@@ -231,7 +231,7 @@ def _converged(integrand: Integrand, tolerance: float, rng: np.random.Generator)
         except NotGaussian as found:
             barred = [name for name in density.blocks if name not in integrand.gaussian]
             return solved(density, tolerance, rng, _also_barred(density, barred, found))
-        solution = Solution(cloud, moments.of_cloud(cloud, rng), tolerance)
+        solution = Solution(cloud, summaries.of_cloud(cloud, rng), tolerance)
         if solution.error <= tolerance or 2 * count > most or not integrand.dimensions:
             return solution
         growth = 2 ** math.ceil(1.4 * math.log2(1.2 * solution.error / tolerance))

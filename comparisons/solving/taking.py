@@ -13,14 +13,14 @@ from analytic.spec.arrays import Array, as_mapping
 from analytic.spec.errors import listed, suggest
 from comparisons.draws.names import as_names
 from comparisons.draws.reader import Draws
-from pymc_models.brought import Brought
+from pymc_models.user_model import UserModel
 
 _MOST_LINES = 20
 
 
 @dataclass(frozen=True, eq=False)
 class Taken:
-    brought: Brought
+    brought: UserModel
     draws: Draws
     values: dict[str, Array]  # by the model's names, as (chain, draw, …)
     labels: dict[str, list[str]]  # what the draws call each element
@@ -30,7 +30,7 @@ class Taken:
     def of(
         cls,
         source: Any,
-        brought: Brought,
+        brought: UserModel,
         var: Mapping[str, str] | None = None,
         only: Collection[str] | None = None,
         independent: bool = False,

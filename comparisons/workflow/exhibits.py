@@ -17,9 +17,9 @@ from analytic import InputError
 from analytic.spec.arrays import Array
 from comparisons import text
 from comparisons.run import model_checks
-from comparisons.run.figure_values import Psis, Ranked, Replicates, Sensitivity, numbers
+from comparisons.run.figure_values import LooRank, Psis, Replicates, Sensitivity, numbers
 from comparisons.run.gathering import gather
-from comparisons.run.results import Run
+from comparisons.run.printable import Run
 from comparisons.workflow.groups import Groups, response_of
 
 _MOST_ROWS, _WORST_ROWS = 300, 20
@@ -158,7 +158,7 @@ def _sensitivity(
     return found
 
 
-def _ranking(fits: Mapping[str, Groups]) -> tuple[Ranked, ...]:
+def _ranking(fits: Mapping[str, Groups]) -> tuple[LooRank, ...]:
     """A ranking that was asked for is refused if it cannot be made."""
     found, first = {}, None
     for label, groups in fits.items():
@@ -176,7 +176,7 @@ def _ranking(fits: Mapping[str, Groups]) -> tuple[Ranked, ...]:
         found[label] = _loo(pointwise)
     best = max(found.values(), key=lambda loo: loo.elpd)
     ranked = [
-        Ranked(
+        LooRank(
             label, float(loo.elpd), float(loo.se), float(loo.elpd - best.elpd),
             math.sqrt(loo.elpd_i.size) * float((loo.elpd_i - best.elpd_i).std()),
             int((~(loo.pareto_k <= loo.good_k)).sum()),

@@ -10,7 +10,7 @@ from analytic.spec.arrays import as_row_sd
 from analytic.spec.blocks import NOISE, WEIGHT
 from analytic.spec.errors import InputError, suggest
 from analytic.spec.model import Model, as_model
-from pymc_models.forms import predictive, priors, textbook, whitened
+from pymc_models.forms import predictive, pymc_priors, textbook, whitened
 
 FORMS = {"textbook": textbook, "whitened": whitened}
 
@@ -40,7 +40,7 @@ def build(
 
 
 def data(model: Model, form: str) -> dict[str, np.ndarray]:
-    numbers: dict[str, Any] = priors.data(model) | FORMS[form].data(model)
+    numbers: dict[str, Any] = pymc_priors.data(model) | FORMS[form].data(model)
     return {name: np.asarray(value, dtype=float) for name, value in numbers.items()}
 
 

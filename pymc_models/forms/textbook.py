@@ -8,8 +8,8 @@ import pymc as pm
 from analytic.spec.blocks import NOISE
 from analytic.spec.model import Model
 from analytic.spec.priors import Flat
-from pymc_models.forms import correlations, priors
-from pymc_models.forms.priors import Given, Stated, Tensor
+from pymc_models.forms import pymc_correlations, pymc_priors
+from pymc_models.forms.pymc_priors import Given, StatedScale, Tensor
 
 
 def data(model: Model) -> dict[str, Any]:
@@ -17,20 +17,20 @@ def data(model: Model) -> dict[str, Any]:
     return {"design": rows.design, "observed": rows.targets, "row_sd": rows.relative_sd}
 
 
-def declare(model: Model, given: Given) -> Stated:
+def declare(model: Model, given: Given) -> StatedScale:
     """Add the model's variables to the open `pm.Model`, and return the noise's scale."""
-    scales = priors.declare_scales(model, given)
+    scales = pymc_priors.declare_scales(model, given)
     curve, noise = given["design"] @ _weights(model, scales, given), scales[NOISE]
     pm.Normal("targets", mu=curve, **noise.for_normal(given["row_sd"]), observed=given["observed"])
     return noise
 
 
-def _weights(model: Model, scales: dict[str, Stated], given: Given) -> Tensor:
+def _weights(model: Model, scales: dict[str, StatedScale], given: Given) -> Tensor:
     places, parts = _places(model), []
     if len(places) == 1 and "flat_weights" in places:
         return pm.Flat("weights", shape=len(model.names), dims="column")
     if (independent := places.get("proper_weights")) is not None:
-        prior = priors.weight_prior(scales, given, independent)
+        prior = pymc_priors.weight_prior(scales, given, independent)
         if len(places) == 1:
             return pm.Normal("weights", **prior, shape=len(independent), dims="column")
     if "flat_weights" in places:
@@ -40,14 +40,16 @@ def _weights(model: Model, scales: dict[str, Stated], given: Given) -> Tensor:
     for i, (columns, _) in enumerate(model.joint_priors):
         parts.append(
             pm.MvNormal(
-                f"joint_weights_{i}", **priors.joint_prior(i, columns, given), shape=len(columns)
+                f"joint_weights_{i}",
+                **pymc_priors.joint_prior(i, columns, given),
+                shape=len(columns),
             )
         )
-    for i, root in enumerate(priors.declare_roots(model, scales, given)):
+    for i, root in enumerate(pymc_priors.declare_roots(model, scales, given)):
         name, mean = f"correlated_weights_{i}", np.zeros(len(root))
         parts.append(
             pm.MvNormal(
-                name, mean, chol=correlations.as_matrix(root), shape=places[name].shape
+                name, mean, chol=pymc_correlations.as_matrix(root), shape=places[name].shape
             ).ravel()
         )
     order = np.argsort(np.concatenate(list(places.values()), axis=None))
@@ -58,7 +60,7 @@ def _places(model: Model) -> dict[str, np.ndarray]:
     """The columns of each variable that the weights are made from."""
     found = {
         "flat_weights": model.columns_with(Flat),
-        "proper_weights": priors.independent_columns(model),
+        "proper_weights": pymc_priors.independent_columns(model),
     }
     found |= {f"joint_weights_{i}": columns for i, (columns, _) in enumerate(model.joint_priors)}
     found |= {f"correlated_weights_{i}": model.levels_of(t) for i, t in enumerate(model.correlated)}

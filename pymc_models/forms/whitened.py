@@ -16,9 +16,9 @@ from analytic.spec.blocks import NOISE, MultivariateNormal
 from analytic.spec.model import Model
 from analytic.spec.priors import Normal
 from analytic.spec.scales import fixed_sds
-from pymc_models.forms import correlations, priors
-from pymc_models.forms.correlations import Triangle
-from pymc_models.forms.priors import Given, Stated, Tensor
+from pymc_models.forms import pymc_correlations, pymc_priors
+from pymc_models.forms.pymc_correlations import Triangle
+from pymc_models.forms.pymc_priors import Given, StatedScale, Tensor
 
 
 def rough_scales(model: Model) -> dict[str, float]:
@@ -137,11 +137,11 @@ def _within_blocks(model: Model, triangle: np.ndarray) -> np.ndarray:
     return axes
 
 
-def declare(model: Model, given: Given) -> Stated:
+def declare(model: Model, given: Given) -> StatedScale:
     """Add the model's variables to the open `pm.Model`, and return the noise's scale."""
-    scales = priors.declare_scales(model, given)
+    scales = pymc_priors.declare_scales(model, given)
     noise = scales[NOISE]
-    roots = priors.declare_roots(model, scales, given)
+    roots = pymc_priors.declare_roots(model, scales, given)
     factors = _precisions(model, scales, roots)
     precision, pull = (
         sum(terms[i] * factor for i, factor in enumerate(factors))
@@ -154,14 +154,16 @@ def declare(model: Model, given: Given) -> Stated:
     )
     pm.Potential("jacobian", given["log_det_axes"] - pm.math.log(precision).sum() / 2)
 
-    prior = pm.Normal.dist(**priors.weight_prior(scales, given, slice(None)))
-    log_prior = pm.logp(prior, weights)[priors.independent_columns(model)].sum()
+    prior = pm.Normal.dist(**pymc_priors.weight_prior(scales, given, slice(None)))
+    log_prior = pm.logp(prior, weights)[pymc_priors.independent_columns(model)].sum()
     for i, (columns, _) in enumerate(model.joint_priors):
         log_prior += pm.logp(
-            pm.MvNormal.dist(**priors.joint_prior(i, columns, given)), weights[columns]
+            pm.MvNormal.dist(**pymc_priors.joint_prior(i, columns, given)), weights[columns]
         )
     for term, root in zip(model.correlated, roots, strict=True):
-        log_prior += correlations.log_density(root, [weights[c] for c in model.levels_of(term).T])
+        log_prior += pymc_correlations.log_density(
+            root, [weights[c] for c in model.levels_of(term).T]
+        )
     pm.Potential("prior", log_prior)
 
     # The rotation that made the factor turned every other row into 0 ~ Normal(0, noise sd).
@@ -172,11 +174,13 @@ def declare(model: Model, given: Given) -> Stated:
     return noise
 
 
-def _precisions(model: Model, scales: dict[str, Stated], roots: list[Triangle]) -> list[Tensor]:
+def _precisions(
+    model: Model, scales: dict[str, StatedScale], roots: list[Triangle]
+) -> list[Tensor]:
     """The factor on each of `data`'s curvatures: of scales, own priors and correlations."""
     diagonal, across = {name: 1 / scale.sd**2 for name, scale in scales.items()}, []
     for term, root in zip(model.correlated, roots, strict=True):
-        rows = correlations.inverse(root)
+        rows = pymc_correlations.inverse(root)
         diagonal |= {n: sum(row[i] ** 2 for row in rows[i:]) for i, n in enumerate(term.scales)}
         across += [sum(row[i] * row[j] for row in rows[j:]) for i, j in term.pairs.values()]
     return [*diagonal.values(), 1.0, *across]

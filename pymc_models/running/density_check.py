@@ -5,7 +5,7 @@ import numpy as np
 from analytic.spec.blocks import NOISE
 from analytic.spec.errors import InputError
 from analytic.spec.model import Model
-from pymc_models.forms import correlations, priors, textbook, whitened
+from pymc_models.forms import pymc_correlations, pymc_priors, textbook, whitened
 from pymc_models.running import program
 
 _POINTS = 3
@@ -24,10 +24,12 @@ def confirm(model: Model, rng: np.random.Generator) -> float:
     gaps = []
     for _ in range(_POINTS):
         point = {"whitened": rng.normal(size=size)}
-        point |= {n: rng.normal(size=count) for n, count in correlations.free_values(model).items()}
+        point |= {
+            n: rng.normal(size=count) for n, count in pymc_correlations.free_values(model).items()
+        }
         for which, scale in model.hyperpriors.items():
             log_sd = np.log(rough[which]) + rng.normal(scale=0.3)
-            name, value, _ = priors.unconstrained(which, scale, log_sd)
+            name, value, _ = pymc_priors.unconstrained(which, scale, log_sd)
             point[name] = np.array(value)
 
         # The map is affine given the scales, so a long step is exact and drowns the rounding.

@@ -18,7 +18,7 @@ from analytic.spec.errors import InputError, suggest
 from analytic.spec.model import Model, as_model
 from analytic.spec.scales import Fixed, Hyperprior
 from pymc_models.forms import building, predictive
-from pymc_models.forms.priors import Stated
+from pymc_models.forms.pymc_priors import StatedScale
 from pymc_models.running import density_check, program, starts
 
 # nutpie's names for the statistics that PyMC and ArviZ call otherwise.
@@ -187,7 +187,9 @@ def package(
         noise = model.scales[NOISE]
         assert isinstance(noise, Fixed | Hyperprior)
         value = noise.value if isinstance(noise, Fixed) else values[f"noise_{noise.on}"]
-        drawn = predictive.draw(values["weights"], Stated(value, noise.on), design, row_sd, rng)
+        drawn = predictive.draw(
+            values["weights"], StatedScale(value, noise.on), design, row_sd, rng
+        )
         for name, value in zip(("curve", "prediction"), drawn, strict=True):
             posterior[name] = ("chain", "draw", "point"), value
         constants["at"], constants["at_row_sd"] = (

@@ -9,7 +9,7 @@ import itertools
 import numpy as np
 
 from analytic.spec.model import Model
-from pymc_models.forms import correlations, priors, whitened
+from pymc_models.forms import pymc_correlations, pymc_priors, whitened
 from pymc_models.running.program import Program
 
 _LOG_OFFSETS = np.linspace(-12, 12, 25)
@@ -19,17 +19,17 @@ def move_to_peak(loaded: Program, model: Model) -> None:
     """Start the free scales where PyMC's density is highest on a coarse grid, two at a time."""
     rough, free = whitened.rough_scales(model), model.hyperpriors
     best = {which: np.log(rough[which]) for which in free}
-    point = {name: np.zeros(size) for name, size in correlations.free_values(model).items()}
+    point = {name: np.zeros(size) for name, size in pymc_correlations.free_values(model).items()}
     point["whitened"] = np.zeros(len(model.names))
     for pair in itertools.batched(free, 2):
         axes = np.meshgrid(*(best[which] + _LOG_OFFSETS for which in pair))
         tried = {which: np.full(axes[0].size, log_sd) for which, log_sd in best.items()}
         tried |= {which: axis.ravel() for which, axis in zip(pair, axes, strict=True)}
         with np.errstate(all="ignore"):  # the grid's corners may overflow
-            point |= dict(priors.unconstrained(w, free[w], tried[w])[:2] for w in free)
+            point |= dict(pymc_priors.unconstrained(w, free[w], tried[w])[:2] for w in free)
             highest = np.nan_to_num(loaded.log_densities(point), nan=-np.inf).argmax()
         best = {which: log_sds[highest] for which, log_sds in tried.items()}
     for which, scale in free.items():
         loaded.starts[f"{which}_{scale.on}"].set_value(
-            priors.unconstrained(which, scale, best[which])[2]
+            pymc_priors.unconstrained(which, scale, best[which])[2]
         )

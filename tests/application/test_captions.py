@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import blrcheck
-from blrcheck.report import catalogue, tables
+from blrcheck.report import figures, page_tables
 from blrcheck.report.page import render
 from tests.cases import gaussian_draws
 
@@ -34,7 +34,7 @@ def failed():
 
 
 def caption(run, name):
-    return catalogue.draw(run, name).sentence
+    return figures.draw(run, name).sentence
 
 
 def with_health(run, **changes):
@@ -88,13 +88,13 @@ def test_a_shortened_table_keeps_the_worst_rhat(passed):
     health = passed.comparisons[0].health
     rows = [replace(health.rows[0], name=f"v{i}", ess_bulk=i, ess_tail=i) for i in range(300)]
     rows[150] = replace(rows[150], rhat=1.5)
-    assert "v150" in [row[0] for row in tables.chains(replace(health, rows=rows), "").rows]
+    assert "v150" in [row[0] for row in page_tables.chains(replace(health, rows=rows), "").rows]
 
 
 def test_a_check_that_was_not_computed_is_not_shown_to_agree(passed):
     [test] = passed.comparisons
     lost = replace(test, checks=(replace(test.checks[0], error=np.nan), *test.checks[1:]))
-    assert tables.checks(lost).rows[0][2] == "? not computed"
+    assert page_tables.checks(lost).rows[0][2] == "? not computed"
     assert "Another 1 could not" in caption(replace(passed, comparisons=(lost,)), "checks")
 
 

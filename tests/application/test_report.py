@@ -14,7 +14,7 @@ from playwright.sync_api import sync_playwright
 import blrcheck
 import comparisons
 from analytic import HalfNormal, InputError
-from blrcheck.report import agreement_figures, catalogue, sharing
+from blrcheck.report import agreement_figures, figures, sharing
 from comparisons.regression import criticism
 from tests.cases import gaussian_draws
 
@@ -162,7 +162,7 @@ def test_a_newer_or_damaged_folder_gets_a_clear_message(cli, stored, name, conte
 
 
 def test_a_broken_figure_costs_a_user_nothing_else_but_stops_a_test(stored, monkeypatch):
-    monkeypatch.setattr(catalogue, "draw", lambda *_: 1 / 0)
+    monkeypatch.setattr(figures, "draw", lambda *_: 1 / 0)
     monkeypatch.setattr(criticism, "sensitivity", lambda *_: 1 / 0)
     with pytest.warns(RuntimeWarning, match="ZeroDivisionError"):
         page = blrcheck.write_report(run := examined(), stored).read_text()

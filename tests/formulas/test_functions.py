@@ -9,8 +9,8 @@ import pytest
 
 from analytic import InputError, closed_form
 from comparisons import check_formulas
-from comparisons.formulas import slips
-from comparisons.formulas.problems import PROBLEMS
+from comparisons.derivations import slips
+from comparisons.derivations.examples import EXAMPLES
 from tests.cases import agrees
 from tests.derivations import FORMULAS, RIGHT, SLIPS, functions, source
 
@@ -36,7 +36,7 @@ def test_every_known_slip_is_tested():
 
 
 def test_no_two_symbols_are_equal_in_any_problem():
-    for design, _, alpha, beta, new in PROBLEMS:
+    for design, _, alpha, beta, new in EXAMPLES:
         assert len({*design.shape, len(new), alpha, beta, 1}) == 6
         precision = alpha * np.eye(design.shape[1]) + beta * design.T @ design
         assert np.linalg.cond(precision) < 100

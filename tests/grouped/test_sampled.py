@@ -23,7 +23,7 @@ from analytic import (
     Relevance,
     fit,
 )
-from comparisons.regression import group_figures
+from comparisons.regression import group_exhibits
 from pymc_models.running import density_check
 from tests import groups
 from tests.cases import agrees, random_rows
@@ -163,5 +163,5 @@ def test_the_shrinkage_of_a_balanced_group_is_the_textbook_factor():
 def test_a_levels_own_estimates_are_its_least_squares_line():
     exact = fit(blrcheck.from_formula("y ~ x + (x | g)", DATA).model)
     lines = np.array([np.polyfit(rows.x, rows.y, 1)[::-1] for _, rows in DATA.groupby("g")])
-    alone = np.transpose([one.alone for one in group_figures.shrinkage(exact)])
+    alone = np.transpose([one.alone for one in group_exhibits.shrinkage(exact)])
     assert alone == pytest.approx(lines - exact.mean[:2])

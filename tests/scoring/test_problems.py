@@ -32,10 +32,10 @@ def test_the_gradient_is_the_densitys_difference(problem):
 @each_problem
 def test_the_density_is_its_twins(problem):
     model = problem.pymc()
-    assert [rv.name for rv in model.free_RVs] == [one.name for one in problem.target.variables]
+    assert [rv.name for rv in model.free_RVs] == [one.name for one in problem.definition.variables]
     twin = pytensor.function(model.value_vars, model.logp(), mode="FAST_COMPILE")
     for x in problem.start(2, 3):
-        expected = twin(*problem.target.as_pymcs(x))
+        expected = twin(*problem.definition.as_pymcs(x))
         assert_allclose(problem.log_density(x), expected, rtol=1e-9, atol=1e-6)
 
 

@@ -15,7 +15,7 @@ import pytest
 import blrcheck
 import comparisons
 from analytic import InputError
-from comparisons.scoring.results import size
+from comparisons.scoring.scoreboard import size
 
 MINE = """
 import numpy as np

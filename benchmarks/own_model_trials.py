@@ -1,0 +1,75 @@
+"""Single runs on users' own models, for the study. Each process compiles a model once."""
+
+import functools
+
+import numpy as np
+import nutpie
+from scipy import stats
+
+import comparisons
+import pymc_models
+from analytic import Gamma, Model, fit
+from benchmarks import models
+from comparisons.solving import judging, solution
+from pymc_models.density import Density
+from pymc_models.user_model import UserModel
+
+SAMPLED = {
+    "eight schools, non-centred": models.eight_schools,
+    "Normal-Inverse-Gamma": models.normal_inverse_gamma,
+    "logistic regression": models.logistic,
+    "Poisson regression": models.poisson,
+    "Student-t regression": models.robust,
+    "ordered mixture": models.mixture,
+}
+_THREE_ROWS = Model(
+    [[1, -1], [1, 0], [1, 1]], [0, 1, 3], weight_precision=Gamma(2, 1), noise_precision=Gamma(2, 1)
+)
+_PAIR = stats.normal_inverse_gamma(*models.normal_inverse_gamma_answer())
+_DICE = stats.dirichlet([4, 1, 8, 3, 13, 2])
+# Each model, with some of its variables' exact means and sds.
+KNOWN = {
+    "eight schools, centred": (functools.partial(models.eight_schools, True), models.SCHOOLS),
+    "Normal-Inverse-Gamma": (
+        models.normal_inverse_gamma,
+        dict(zip(("mu", "s2"), zip(_PAIR.mean(), np.sqrt(_PAIR.var()), strict=True), strict=True)),
+    ),
+    "Dirichlet-multinomial": (models.dice, {"p": (_DICE.mean(), np.sqrt(_DICE.var()))}),
+    "two unequal modes": (models.two_modes, {"x": ([3.8, -1.5], np.sqrt([41.935, 6.025]))}),
+    "three rows, Gamma hyperpriors": (
+        functools.partial(pymc_models.build, _THREE_ROWS, "textbook"),
+        {"weights": (fit(_THREE_ROWS).mean, fit(_THREE_ROWS).sd)},
+    ),
+}
+
+
+@functools.cache
+def _density(build: object) -> Density:
+    return Density(UserModel.of(build()))
+
+
+@functools.cache
+def _compiled(name: str) -> object:
+    return nutpie.compile_pymc_model(SAMPLED[name]())
+
+
+def correct_run(name: str, seed: int) -> dict[str, float]:
+    """Each run has its own exact answer too, as fine as `check` would make it."""
+    draws = nutpie.sample(
+        _compiled(name), chains=4, seed=seed, target_accept=0.9, progress_bar=False
+    )
+    rng = np.random.default_rng(seed)
+    exact = solution.solved(_density(SAMPLED[name]), judging.wanted_error(4_000), rng)
+    result = comparisons.check(draws, exact, seed=seed)
+    verdicts = {verdict: result.verdict == verdict for verdict in ("pass", "fail")}
+    return verdicts | {"differs": bool(result.differing)}
+
+
+def solved_run(name: str, seed: int) -> dict[str, float]:
+    build, known = KNOWN[name]
+    found = solution.solved(_density(build), solution.TOLERANCE, np.random.default_rng(seed))
+    errors = [
+        np.abs([(found.mean[variable] - mean) / sd, found.sd[variable] / sd - 1]).max()
+        for variable, (mean, sd) in known.items()
+    ]
+    return {"stated": found.error, "true": np.nan_to_num(np.max(errors), nan=np.inf)}

@@ -1,0 +1,35 @@
+"""Score all seven samplers, and write the tables into docs/samplers.md and the page into out/."""
+
+from collections.abc import Callable
+
+import blrcheck
+import comparisons
+from benchmarks import FIRST_SEED
+from benchmarks.pages import publish
+from comparisons.scoring import samplers
+from comparisons.scoring.cell_values import Cell, count
+from comparisons.scoring.scoreboard import size
+
+MARKS = {"pass": "✓", "fail": "**✗**", "inconclusive": "?", None: "lost"}
+TABLES: dict[str, Callable[[Cell], str]] = {
+    "verdicts": lambda cell: f"{MARKS[cell.verdict]} {size(cell.error)}",
+    "ess": lambda cell: (
+        f"{count(cell.implied_ess)} / {count(cell.claimed_ess)}{' **!**' * cell.overclaims}"
+    ),
+    "costs": lambda cell: f"{size(cell.error_per_gradient) or '–'} / {size(cell.error_per_second)}",
+}
+
+
+def publish_tables(score: comparisons.Score) -> None:
+    problems = map(comparisons.problems.get, score.problems)
+    described = [[f"`{one.name}`", str(one.dim), one.tests, one.source] for one in problems]
+    publish("samplers.md", "problems", ["name", "dim", "what it tests", "source"], described)
+    for name, shown in TABLES.items():
+        rows = [[p, *(shown(score[p, s]) for s in score.samplers)] for p in score.problems]
+        publish("samplers.md", name, ["problem", *score.samplers], rows)
+
+
+if __name__ == "__main__":
+    found = comparisons.score(samplers.NAMES, seed=FIRST_SEED)
+    publish_tables(found)
+    print(blrcheck.write_report(found, "out/samplers"))

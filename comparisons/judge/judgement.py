@@ -1,0 +1,230 @@
+"""What the judge returns: a verdict that carries its evidence."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+from comparisons.judge.diagnostics import Health
+from comparisons.text import apart
+from comparisons.verdicts import EXIT_CODES, Verdict
+
+type Kind = Literal["mean", "sd", "shape", "correlation", "combination"]
+
+
+@dataclass(frozen=True)
+class Check:
+    """One statistic's sampled minus exact value, as a fraction of the exact sd on `scale`."""
+
+    quantity: str
+    statistic: str
+    scale: str
+    error: float
+    mcse: float
+    ess: float
+    critical: float  # the bound on |error| / mcse
+    resolution: float | None  # None for a guard, which can fail a run but claims no precision
+
+    @property
+    def z(self) -> float:
+        return self.error / self.mcse
+
+    @property
+    def is_computed(self) -> bool:
+        """A check that is not made of finite numbers neither agrees nor differs."""
+        return all(map(math.isfinite, (self.error, self.mcse, self.critical)))
+
+    @property
+    def is_joint(self) -> bool:
+        """Whether it is of several variables together."""
+        return self.scale == "whitened" or self.statistic in ("correlation", "E step")
+
+    @property
+    def severity(self) -> float:
+        """Above 1, the check differs."""
+        return abs(self.z) / self.critical
+
+    @property
+    def differs(self) -> bool:
+        return self.is_computed and self.severity > 1
+
+    @property
+    def agrees(self) -> bool:
+        return self.is_computed and self.severity <= 1
+
+
+@dataclass(frozen=True)
+class RawMoments:
+    """A quantity in its own units. An exact moment that does not exist is NaN or infinite."""
+
+    quantity: str
+    exact_mean: float
+    exact_sd: float
+    sampled_mean: float
+    sampled_sd: float
+    mcse_mean: float
+    mcse_sd: float
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that differs, in the user's names and units."""
+
+    kind: Kind
+    what: str  # such as "the mean of slope"
+    sampled: float
+    exact: float
+    subject: str = ""  # the variables that it is about
+    derived: int = 0  # if it is no parameter: how many such values differ
+
+    @property
+    def direction(self) -> str:
+        if self.kind == "correlation":
+            if self.sampled * self.exact < 0 and min(abs(self.sampled), abs(self.exact)) > 0.1:
+                return "of the wrong sign"
+            return "too strong" if abs(self.sampled) > abs(self.exact) else "too weak"
+        is_size = self.kind in ("sd", "shape") or self.what.startswith("the sd")
+        words = ("too small", "too large") if is_size else ("too low", "too high")
+        return words[self.sampled > self.exact]
+
+    @property
+    def values(self) -> tuple[str, str]:
+        """The sampled one and the exact one, with enough digits to tell them apart."""
+        if self.kind not in ("correlation", "shape"):
+            return apart(self.sampled, self.exact)
+        places = max(2, 1 - math.floor(math.log10(abs(self.sampled - self.exact) or 1)))
+        return f"{self.sampled:z.{places}f}", f"{self.exact:z.{places}f}"
+
+    def sentence(self) -> str:
+        sampled, exact = self.values
+        others = f" In all, {self.derived:,} predictions differ." * (self.derived > 1)
+        return (
+            f"T{self.what[1:]} is {self.direction}: {sampled} in the draws, where the exact value "
+            f"is {exact}.{others}"
+        )
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """What differs, the worst first, and what is right."""
+
+    findings: tuple[Finding, ...] = ()
+    right: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Mistake:
+    name: str
+    description: str
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """The usual mistakes, tried against draws that failed."""
+
+    explains: tuple[Mistake, ...]
+    hidden: tuple[Mistake, ...]  # too slight to show in these draws
+    untried: tuple[Mistake, ...]  # they have no exact answer here
+
+    def sentences(self) -> list[str]:
+        said = [f"Likely mistake: {mistake.description}." for mistake in self.explains]
+        said = said or ["None of the usual mistakes explains these draws."]
+        for lead, mistakes in (
+            ("Too slight to show in these draws", self.hidden),
+            ("Not tried, for want of an exact answer", self.untried),
+        ):
+            if mistakes:
+                said.append(f"{lead}: {'; '.join(m.description for m in mistakes)}.")
+        return said
+
+
+@dataclass(frozen=True)
+class PredictiveMoments:
+    """At each point, one run's predictive mean and variance beside its own exact ones."""
+
+    exact_mean: tuple[float, ...]
+    exact_var: tuple[float, ...]
+    sampled_mean: tuple[float, ...]
+    sampled_var: tuple[float, ...]
+    adds_noise: bool = False  # the draws are of the curve, and the noise variance was added
+
+
+@dataclass(frozen=True, repr=False)
+class Judgement:
+    """One set of draws, judged against one exact answer. Users get it as a `Comparison`."""
+
+    name: str
+    verdict: Verdict
+    reasons: tuple[str, ...]
+    tolerance: float
+    checks: tuple[Check, ...]
+    moments: tuple[RawMoments, ...]
+    health: Health
+    unchecked: tuple[str, ...] = ()
+    diagnosis: Diagnosis | None = None
+    form: str | None = None  # of the PyMC model, when it is ours
+    remarks: tuple[str, ...] = ()  # on how the draws were read
+    cause: str | None = None  # the reason to lead with, unless it is that checks differ
+    explanation: Explanation = Explanation()
+    names: dict[str, str] = field(default_factory=dict)  # the user's for ours, where they differ
+    assumed: tuple[str, ...] = ()  # the model as it was stated to us, a line for each prior
+    predictions: PredictiveMoments | None = None
+    advice: str = ""  # after a failure, in place of the usual hints about the model
+
+    @property
+    def exit_code(self) -> int:
+        """0 for a pass, 1 for a fail and 3 for inconclusive, as on the command line."""
+        return EXIT_CODES[self.verdict]
+
+    @property
+    def coarsest(self) -> Check | None:
+        """The check with the largest resolution."""
+        resolved = (check for check in self.checks if check.resolution and check.is_computed)
+        return max(resolved, key=lambda check: check.resolution or 0.0, default=None)
+
+    @property
+    def resolution(self) -> float | None:
+        """The error in a mean or an sd, in exact sds, that every check would flag half the time."""
+        return self.coarsest.resolution if self.coarsest else None
+
+    @property
+    def differing(self) -> list[Check]:
+        """The checks beyond their bounds, the worst first."""
+        return sorted((c for c in self.checks if c.differs), key=lambda c: -c.severity)
+
+    @property
+    def telling(self) -> list[Check]:
+        """The checks that differ and say most: of parameters, else of derived values, else joint.
+
+        A wrong parameter sets off the checks of all that is made from it.
+        """
+        parameters, differing = {row.name for row in self.health.rows}, self.differing
+        single = [check for check in differing if not check.is_joint]
+        return [check for check in single if check.quantity in parameters] or single or differing
+
+    @property
+    def notes(self) -> list[str]:
+        """The reasons, the likely mistake and what went unchecked, in sentences."""
+        mistakes = self.diagnosis.sentences() if self.diagnosis else []
+        return [*self.reasons, *mistakes, *self.remarks, *filter(None, [self.unchecked_note])]
+
+    @property
+    def unchecked_note(self) -> str:
+        left = ", ".join(map(self.label, self.unchecked))
+        return left and f"Not checked: {left}."
+
+    def label(self, quantity: str) -> str:
+        """A checked quantity in the user's words. That of a joint check may be a product."""
+        factors = (factor.partition("²") for factor in quantity.split(" × "))
+        return self.names.get(quantity) or " × ".join(
+            self.names.get(base, base) + square + rest for base, square, rest in factors
+        )
+
+    def headline(self) -> str:
+        """One line: the name, the verdict, the resolution, and the counts of checks and draws."""
+        facts = [
+            f"{len(self.checks)} checks",
+            f"{self.health.chains} × {self.health.draws:,} draws",
+        ]
+        if self.coarsest:
+            facts.insert(0, f"resolution {self.resolution:.3f} sd ({self.coarsest.scale})")
+        return f"{self.name}: {self.verdict}, " + ", ".join([*facts, *filter(None, [self.form])])

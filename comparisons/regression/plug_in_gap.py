@@ -1,0 +1,122 @@
+"""The plug-in, m(x) and s²(x) at the EM values, measured against the full posterior."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from analytic import InputError, Model, Posterior, fit, variational
+from analytic.estimation.em import climb
+from analytic.spec.blocks import NOISE
+from comparisons.draws.names import element_name
+from comparisons.judge.judgement import PredictiveMoments
+from comparisons.regression.selection import Sample
+from comparisons.run.figure_values import numbers
+from comparisons.run.printable import Comparison
+from comparisons.run.run_values import AT_LIMIT, Estimates, Predictive
+
+
+def estimate(model: Model) -> Posterior:
+    """The fit in which every scale that is not a number is estimated."""
+    return fit(model.estimating_hyperpriors())
+
+
+def at_estimates(plug_in: Posterior) -> Model:
+    """The model with the estimates as its fixed scales."""
+    return plug_in.settled
+
+
+def describe(plug_in: Posterior) -> Estimates:
+    if not plug_in.maxima:
+        status = "as given"
+    elif plug_in.maxima[0].is_limit:
+        status = AT_LIMIT
+    else:
+        start = {name: sd**-2 for name, sd in plug_in.maxima[0].sds.items()}
+        start |= plug_in.maxima[0].correlations
+        try:
+            confirmed = climb(
+                plug_in.model, start, "em", max_iterations=0, tolerance=1e-4
+            ).converged
+            status = "a fixed point" if confirmed else "NOT confirmed as a fixed point"
+        except InputError:  # EM has no step for this model
+            status = "the evidence's maximum"
+    return Estimates(
+        plug_in.weight_precision, plug_in.noise_precision, plug_in.weight_sd, plug_in.noise_sd,
+        plug_in.log_evidence, status,
+        {n: plug_in.scales[f"{n}_sd"].mean for n in plug_in.model.scales},
+        {name: moments.mean for name, moments in plug_in.correlations.items()},
+    )  # fmt: skip
+
+
+def pair(exact: Posterior, sample: Sample) -> PredictiveMoments | None:
+    """The draws beside their own exact answer. None if they say nothing of predictions."""
+    noise_sd = sample.with_fixed(exact.model).get(NOISE)
+    if sample.at is None or sample.at_row_sd is None:
+        return None
+    with np.errstate(invalid="ignore", over="ignore"):
+        if "prediction" in sample.predictions:
+            name, noise_var = "prediction", np.zeros(len(sample.at))
+        elif "curve" in sample.predictions and noise_sd is not None:
+            name, noise_var = "curve", np.mean(noise_sd**2) * sample.at_row_sd**2
+        else:
+            return None
+        draws, full = sample.predictions[name], exact.predict(sample.at, sample.at_row_sd)
+        moments = full.mean, full.var, draws.mean((0, 1)), draws.var((0, 1)) + noise_var
+    mean, var, sampled_mean, sampled_var = map(numbers, moments)
+    return PredictiveMoments(mean, var, sampled_mean, sampled_var, adds_noise=name == "curve")
+
+
+def measure(
+    plug_in: Posterior, exact: Posterior, sample: Sample, result: Comparison
+) -> Predictive | None:
+    if (paired := result.predictions) is None or sample.at is None:
+        return None
+    name = "curve" if paired.adds_noise else "prediction"
+    by_name = {raw.quantity: raw for raw in result.moments}
+    found = [by_name.get(element_name(name, [point])) for point in range(len(sample.at))]
+    mcse_mean, mcse_var = np.array(
+        [(r.mcse_mean, 2 * r.sampled_sd * r.mcse_sd) if r else (np.nan,) * 2 for r in found]
+    ).T
+    simple, full = (
+        posterior.predict(sample.at, sample.at_row_sd) for posterior in (plug_in, exact)
+    )
+    with np.errstate(invalid="ignore", over="ignore"):
+        sd = np.sqrt(full.var)
+        errors = np.abs([(simple.mean - full.mean) / sd, np.sqrt(simple.var) / sd - 1]).max(1)
+    mean_error, sd_error = errors.tolist() if exact.model.is_integrated else (None, None)
+    return Predictive(
+        source=result.name,
+        m=numbers(simple.mean),
+        s2=numbers(simple.var),
+        exact_mean=paired.exact_mean,
+        exact_var=paired.exact_var,
+        sampled_mean=paired.sampled_mean,
+        sampled_var=paired.sampled_var,
+        mcse_mean=numbers(mcse_mean),
+        mcse_var=numbers(mcse_var),
+        noise_var=numbers(full.noise_var),
+        weights_var=numbers(full.weights_var),
+        scales_var=numbers(full.scales_var),
+        mean_error=mean_error,
+        sd_error=sd_error,
+    )
+
+
+def of_variational(full: Posterior, sample: Sample) -> Iterator[str]:
+    """Its gap from the exact answer, where it applies: a measurement, like the plug-in's."""
+    if sample.at is None or not full.model.hyperpriors:
+        return
+    try:
+        found = variational(full.model, max_iterations=2_000)
+    except InputError:
+        return
+    simple, exact = (one.predict(sample.at, sample.at_row_sd) for one in (found, full))
+    if found.converged and np.isfinite(sd := np.sqrt(exact.var)).all():
+        mean, spread = np.abs([(simple.mean - exact.mean) / sd, np.sqrt(simple.var) / sd - 1]).max(
+            1
+        )
+        yield (
+            f"The variational approximation (PRML 10.3) would be off by up to {mean:.2g} sd in the "
+            f"predictive mean, and {spread:.1%} in its sd. Its bound is "
+            f"{full.log_evidence - found.lower_bound:.2g} below the log evidence."
+        )

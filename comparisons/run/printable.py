@@ -1,0 +1,69 @@
+"""The two results that users hold. Each is its values, and prints itself in plain words."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from analytic.spec.arrays import as_vector
+from comparisons.judge.judgement import Judgement
+from comparisons.run import notebook, opening, summary
+from comparisons.run.figure_values import numbers
+from comparisons.run.run_values import Inputs, RunValues
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Judgement):
+    """What `check` returns: one set of draws, judged against one exact answer.
+
+    `verdict` is "pass", "fail" or "inconclusive". `checks` has every statistic's error, `moments`
+    each quantity's exact and sampled mean and sd, and `health` ArviZ's diagnostics.
+    """
+
+    @property
+    def opening(self) -> list[str]:
+        """What happened and what to do, in plain sentences."""
+        return opening.of_comparison(self)
+
+    def __repr__(self) -> str:
+        return "\n".join(summary.of_comparison(self))
+
+    def _repr_html_(self) -> str:
+        return notebook.of_comparison(self)
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Run(RunValues):
+    """What `compare`, `examine`, `calibrate` and `diagnose` return: all that a report shows.
+
+    `run["fixed"]` is the comparison of that name, and `run.draws["fixed"]` its draws.
+    """
+
+    comparisons: tuple[Comparison, ...] = ()
+
+    @property
+    def opening(self) -> list[str]:
+        """What happened and what to do, in plain sentences."""
+        return opening.of_run(self)
+
+    def __getitem__(self, name: str) -> Comparison:
+        return {comparison.name: comparison for comparison in self.comparisons}[name]
+
+    def against(self, x: ArrayLike, new_x: ArrayLike, name: str = "x") -> "Run":
+        """A copy of the run whose tables and figures show predictions against one input.
+
+        `x` has its value at each of the N rows of the data, and `new_x` at each of the K prediction
+        points. `name` labels the axis.
+        """
+        if self.model is None or self.predictive is None or self.exhibits.shown is None:
+            return self
+        data = as_vector(x, "x", self.model.rows)[np.array(self.exhibits.shown.rows)]
+        at = as_vector(new_x, "new_x", len(self.predictive.m))
+        return dataclasses.replace(self, inputs=Inputs(name, numbers(at), numbers(data)))
+
+    def __repr__(self) -> str:
+        return "\n".join(summary.of_run(self))
+
+    def _repr_html_(self) -> str:
+        return notebook.of_run(self)
