@@ -10,7 +10,8 @@ import comparisons
 import pymc_models
 from analytic import Gamma, Model, fit
 from benchmarks import models
-from comparisons.solving import judging, solution
+from comparisons.answers.integral_answer import wanted_error
+from comparisons.solving import solution
 from pymc_models.density import Density
 from pymc_models.user_model import UserModel
 
@@ -59,7 +60,7 @@ def correct_run(name: str, seed: int) -> dict[str, float]:
         _compiled(name), chains=4, seed=seed, target_accept=0.9, progress_bar=False
     )
     rng = np.random.default_rng(seed)
-    exact = solution.solved(_density(SAMPLED[name]), judging.wanted_error(4_000), rng)
+    exact = solution.solved(_density(SAMPLED[name]), wanted_error(4_000), rng)
     result = comparisons.check(draws, exact, seed=seed)
     verdicts = {verdict: result.verdict == verdict for verdict in ("pass", "fail")}
     return verdicts | {"differs": bool(result.differing)}
@@ -67,7 +68,7 @@ def correct_run(name: str, seed: int) -> dict[str, float]:
 
 def solved_run(name: str, seed: int) -> dict[str, float]:
     build, known = KNOWN[name]
-    found = solution.solved(_density(build), solution.TOLERANCE, np.random.default_rng(seed))
+    found = solution.solved(_density(build), 0.001, np.random.default_rng(seed))
     errors = [
         np.abs([(found.mean[variable] - mean) / sd, found.sd[variable] / sd - 1]).max()
         for variable, (mean, sd) in known.items()

@@ -17,13 +17,11 @@ from analytic.spec.arrays import Array
 from benchmarks import plain_hmc
 from benchmarks.exact_draws import exact_draws
 from comparisons import sine
-from comparisons.budget import SAMPLED_TOLERANCE, Budget
-from comparisons.draws.reader import Draws
+from comparisons.answers.fit_answer import FitAnswer
 from comparisons.judge.verdict import FALSE_ALARM, judge
-from comparisons.regression import quantities
-from comparisons.regression.comparing import run_tests
-from comparisons.regression.selection import select
-from comparisons.verdicts import worst
+from comparisons.targets.regression_target import RegressionTarget
+from comparisons.targets.target import Request
+from comparisons.verdicts import SAMPLED_TOLERANCE
 from pymc_models.running.sampling import Settings
 
 DEFAULTS = {"weight_sd": DefaultPrior(), "noise_sd": DefaultPrior()}
@@ -64,8 +62,7 @@ def correct_run(name: str, draws: int, seed: int) -> dict[str, float]:
 
 def default_budget(name: str, seed: int) -> dict[str, float]:
     exact, at = problem(name)
-    budget = Budget(Settings(), None, SAMPLED_TOLERANCE)
-    verdict = worst(t.comparison.verdict for t in run_tests(exact.model, at, None, budget, seed)[1])
+    verdict = comparisons.compare(exact.model, at, seed=seed).verdict
     return {"pass": verdict == "pass", "fail": verdict == "fail"}
 
 
@@ -129,7 +126,8 @@ def small_errors(tolerance: float, size: float, seed: int) -> dict[str, float]:
     """
     (exact, at), is_fine = problem("sine"), tolerance < SAMPLED_TOLERANCE
     tree = pymc_models.sample(exact.model, at, seed=seed, draws=Settings.draws * 10**is_fine)
-    sample, truth, point = select(Draws(tree), exact.model), exact.predict(at), np.eye(len(at))[2]
+    target, match = RegressionTarget(exact, Request()).read(tree)
+    sample, truth, point = target.sample_of(match), exact.predict(at), np.eye(len(at))[2]
     good = sample.predictions["prediction"]
     spoilt = {"sd": good - size * point * (good - truth.mean)}
     if not is_fine:
@@ -137,8 +135,8 @@ def small_errors(tolerance: float, size: float, seed: int) -> dict[str, float]:
     caught = {}
     for name, values in spoilt.items():
         wrong = dataclasses.replace(sample, predictions=sample.predictions | {"prediction": values})
-        case, level = quantities.case_of(wrong, exact), FALSE_ALARM / (8 if is_fine else 4)
-        caught[name] = judge(name, case, tolerance, level).verdict == "fail"
+        answer, level = FitAnswer(wrong, exact), FALSE_ALARM / (8 if is_fine else 4)
+        caught[name] = judge(answer, tolerance, level).verdict == "fail"
     return dict(caught)
 
 

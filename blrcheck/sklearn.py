@@ -15,6 +15,7 @@ except ImportError as error:
     ) from error
 
 from analytic import Flat, InputError, Model, fit
+from analytic.results import notes
 from analytic.spec.arrays import Array, as_each, as_flag
 from analytic.spec.scales import ScaleArgument
 
@@ -87,7 +88,8 @@ class BayesianRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             )
         self.posterior_ = exact = fit(model.integrating_estimates() if is_integrated else model)
         if exact.noise_sd == 0 or len(exact.maxima) > 1:
-            warnings.warn(" ".join(n for n in exact.notes if "maximum" in n), stacklevel=2)
+            said = notes.on_maxima(exact.model, exact.solver.frame, exact.maxima)
+            warnings.warn(" ".join(said), stacklevel=2)
 
         self.coef_, self.sigma_ = exact.mean[:size].copy(), exact.cov[:size, :size].copy()
         level = self._y_offset + exact.mean[size:].sum()

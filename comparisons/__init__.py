@@ -1,9 +1,9 @@
 """Say whether draws and an exact answer agree. Names, and so PyMC, load on first use.
 
-Start with `checking`. It reads `draws`, and gives the `judge` a case made from SciPy's
-`distributions`, from a `regression`, or by `solving` a user's own model. `comparing`, `examining`
-and `calibration` make a whole `run`. `formulas` checks a derivation, with no draws.
-`scoring` runs any sampler on `problems` with exact answers.
+Start with `api`, and then `route`. That makes one of the `targets` of any model, reads the `draws`,
+finds the model's variables among them by `matching`, and gives the `judge` one of the `answers`.
+With `criticism`, that makes a `run`. `derivations` are checked with no draws, `calibration` needs
+no answer, and `scoring` runs any sampler on `problems`.
 """
 
 import lazy_loader

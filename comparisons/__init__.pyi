@@ -1,16 +1,14 @@
 from . import problems
+from .api import assert_matches, check, compare, diagnose, examine, solve
 from .calibration.simulating import calibrate
-from .checking import assert_matches, check
-from .comparing import compare
+from .derivations.conjugate import check_closed_form
 from .derivations.functions import check_formulas
 from .derivations.given_values import check_values
 from .derivations.validation import Validation
-from .examining import diagnose, examine
 from .run.printable import Comparison, Run
 from .scoring.scheduling import score
 from .scoring.scoreboard import Score
-from .solving.closed_forms import check_closed_form
-from .solving.solution import Solution, solve
+from .solving.solution import Solution
 
 __all__ = [
     "Comparison",

@@ -11,9 +11,9 @@ from analytic import InputError
 from analytic.spec import limits
 from analytic.spec.arrays import as_count, as_number
 from comparisons.run.printable import Comparison
-from pymc_models.running import sampling
+from comparisons.targets.target import Assessment
+from pymc_models.running.sampling import Settings
 
-SAMPLED_TOLERANCE = 0.03
 _LOOKS = 3
 _MOST_NUMBERS = 60_000_000  # more draws are not taken unasked past about 0.5 GB
 _CAUTIOUS_ACCEPT = 0.99
@@ -22,18 +22,9 @@ _CAUTIOUS_ACCEPT = 0.99
 _MARGIN, _LAST_MARGIN = 1.35, 2.0
 
 
-@dataclass(frozen=True, eq=False)
-class Look[Kept]:
-    """One run, judged."""
-
-    result: Comparison
-    kept: Kept
-    is_final: bool = False  # more draws could not help
-
-
 @dataclass(frozen=True)
 class Budget:
-    first: sampling.Settings
+    first: Settings
     max_draws: int | None
     tolerance: float
 
@@ -53,25 +44,25 @@ class Budget:
         usual = min(10 * self.first.draws, affordable, limits.MAX_DRAWS)
         return self.max_draws or max(self.first.draws, usual)
 
-    def spend[Kept](
+    def spend(
         self,
-        look: Callable[[sampling.Settings, int, float], Look[Kept]],
+        look: Callable[[Settings, int, float], Assessment],
         numbers_each: int,
         seed: int,
         false_alarm: float,
-    ) -> tuple[Look[Kept], list[str]]:
+    ) -> tuple[Assessment, list[str]]:
         """The last look, and any notes. Each is a fresh run, and spends half of the error left."""
         settings, most, notes = self.first, self.most_draws(numbers_each), []
         for turn, own_seed in enumerate(
             np.random.SeedSequence(seed).generate_state(_LOOKS), start=1
         ):
             found = look(settings, int(own_seed), false_alarm / 2**turn)
-            result, margin = found.result, _LAST_MARGIN if turn + 1 == _LOOKS else _MARGIN
+            result, margin = found.comparison, _LAST_MARGIN if turn + 1 == _LOOKS else _MARGIN
             following = _next_settings(settings, result, most, margin)
             # A run that diverged may fail through its step size alone.
             is_retried = following.target_accept != settings.target_accept
             is_open = result.verdict == "inconclusive" or (result.verdict == "fail" and is_retried)
-            if not is_open or found.is_final or following == settings or turn == _LOOKS:
+            if not is_open or found.answer.obstacle or following == settings or turn == _LOOKS:
                 break
             if is_retried:
                 notes.append(
@@ -82,9 +73,7 @@ class Budget:
         return found, notes
 
 
-def _next_settings(
-    settings: sampling.Settings, result: Comparison, most: int, margin: float
-) -> sampling.Settings:
+def _next_settings(settings: Settings, result: Comparison, most: int, margin: float) -> Settings:
     smaller_steps = result.health.divergences and settings.target_accept != _CAUTIOUS_ACCEPT
     if smaller_steps:
         settings = dataclasses.replace(settings, target_accept=_CAUTIOUS_ACCEPT)

@@ -1,6 +1,9 @@
 """The same model in PyMC. Of `analytic` it uses the specification alone, and no closed form.
 
 Start with `forms`, the models. `running` samples them, and `faults` makes them wrong on purpose.
+
+A user's own model is a `user_model`. It has a `density`, a `structure` and `recorded` data, and
+`supplying` simulates from it. `graphs` and `bends` read and run its PyTensor graphs.
 """
 
 from pymc_models import faults

@@ -12,7 +12,6 @@ import pytensor.tensor as pt
 from pymc.initial_point import make_initial_point_fn
 from pymc.logprob.transforms import CircularTransform
 from pymc.logprob.utils import replace_rvs_by_values
-from pytensor.graph import clone_replace
 
 from analytic.spec.arrays import Array, Indices
 from analytic.spec.errors import InputError, listed
@@ -37,7 +36,17 @@ class Density:
         if any(value.dtype != "float64" for value in model.value_vars):
             raise InputError("The model is in single precision. Build it with floatX='float64'.")
         values = {rv: model.rvs_to_values[rv] for rv in model.free_RVs}
-        self._layout = layout = VectorLayout(list(values.values()), user_model.initial_point)
+        named = user_model.reported | {rv.name: rv for rv in model.observed_RVs}
+        found = replace_rvs_by_values(
+            list(named.values()), rvs_to_values=values, rvs_to_transforms=model.rvs_to_transforms
+        )
+        try:
+            inputs, [self._log_density, *found] = graphs.cut(
+                [model.logp(), *found], [*values.values()]
+            )
+        except (NotImplementedError, RuntimeError, ValueError) as error:
+            raise InputError(f"PyMC cannot give the model's log density: {error}") from error
+        self._layout = layout = VectorLayout(inputs, user_model.initial_point)
         self.size = len(layout.initial)
         self.blocks: dict[str, Indices] = {
             rv.name: np.arange(self.size)[part]
@@ -48,19 +57,16 @@ class Density:
         # An angle's density repeats, so one turn of it is kept.
         self._is_angle = np.array([isinstance(one, CircularTransform) for one in transforms])
         self.has_walls = bool(model.potentials or self._is_angle.any())
-        try:
-            [self._log_density] = graphs.frozen([model.logp()])
-        except (NotImplementedError, RuntimeError, ValueError) as error:
-            raise InputError(f"PyMC cannot give the model's log density: {error}") from error
         if graphs.is_random(self._log_density):
             raise InputError("The model's log density is random, as with a Minibatch or Simulator.")
         places = bends.bent([self._log_density], layout.values)
         self.bent = [name for place, name in enumerate(self.blocks) if place in places]
-        named = user_model.reported | {rv.name: rv for rv in model.observed_RVs}
-        found = replace_rvs_by_values(
-            list(named.values()), rvs_to_values=values, rvs_to_transforms=model.rvs_to_transforms
+        self._graphs = dict(zip(named, found, strict=True))
+        forward = (
+            one.forward(rv, *rv.owner.inputs) if (one := model.rvs_to_transforms[rv]) else rv
+            for rv in values
         )
-        self._graphs = dict(zip(named, graphs.frozen(found), strict=True))
+        self._forward = user_model.cut(list(forward), list(self.blocks))
         # The others are predictions: observed variables, and whatever is made from them.
         self.computable = [n for n, graph in self._graphs.items() if not graphs.is_random(graph)]
         self._functions: dict[str, Function] = {}
@@ -112,15 +118,8 @@ class Density:
 
     def unconstrained(self, draws: Mapping[str, Array], otherwise: Array) -> Array:
         """The points of P draws, by variable as reported. A missing one is as at `otherwise`."""
-        model, shifts = self.user_model.model, self.user_model.shifts
-        stand_ins, parts = {rv: rv.type(rv.name) for rv in model.free_RVs}, []
-        for rv, value in stand_ins.items():
-            value, transform = value + shifts.get(rv.name, 0), model.rvs_to_transforms[rv]
-            parts.append(
-                (transform.forward(value, *rv.owner.inputs) if transform else value).ravel()
-            )
-        graph = clone_replace(pt.concatenate(parts), stand_ins)
-        function = graphs.interpreted(list(stand_ins.values()), graph)
+        inputs, parts = self._forward
+        function = graphs.interpreted(inputs, pt.concatenate([part.ravel() for part in parts]))
         count = len(next(iter(draws.values())))
         columns = [
             draws[name] if name in draws else self.values(name, np.tile(otherwise, (count, 1)))

@@ -16,6 +16,7 @@ from pytensor.graph import ancestors, clone_replace, graph_inputs, vectorize_gra
 from pytensor.graph.rewriting.basic import node_rewriter, out2in
 from pytensor.graph.rewriting.utils import rewrite_graph
 from pytensor.scan.op import Scan
+from pytensor.xtensor import as_xtensor
 
 from analytic.spec.arrays import Array
 
@@ -81,14 +82,34 @@ def _without_view(_: Any, node: Any) -> Any:
     return node.inputs
 
 
-def frozen(graphs: Sequence[Any]) -> list[Any]:
-    """With the present values of their data as constants."""
+def cut(outputs: Sequence[Any], at: Sequence[Any]) -> tuple[list[Any], list[Any]]:
+    """New inputs in place of these variables, and the outputs as graphs of those.
+
+    All are plain tensors, even for `pymc.dims`, and hold the data's present values as constants.
+    """
+    inputs = [pt.tensor(one.name, dtype="float64", shape=one.type.shape) for one in at]
+    found = clone_replace(
+        list(map(plain, outputs)), dict(zip(at, map(_like, inputs, at), strict=True))
+    )
     data = {
-        one: one.type.filter_variable(pt.constant(one.get_value()))
-        for one in graph_inputs(graphs)
-        if isinstance(one, SharedVariable) and isinstance(one.type, pt.TensorType)
+        one: _like(pt.constant(one.get_value()), one)
+        for one in graph_inputs(found)
+        if isinstance(one, SharedVariable) and hasattr(one.type, "dtype")
     }
-    return list(clone_replace(list(graphs), data))
+    found = clone_replace(found, data)
+    if any(hasattr(one.type, "dims") for one in ancestors(found)):
+        found = rewrite_graph(found, include=("lower_xtensor", "useless"))
+    return inputs, list(found)
+
+
+def plain(variable: Any) -> Any:
+    """Without the names that `pymc.dims` gives to its axes."""
+    return variable.values if hasattr(variable.type, "dims") else variable
+
+
+def _like(tensor: Any, variable: Any) -> Any:
+    tensor, dims = tensor.astype(variable.type.dtype), getattr(variable.type, "dims", None)
+    return variable.type.filter_variable(tensor if dims is None else as_xtensor(tensor, dims))
 
 
 def interpreted(inputs: Sequence[Any], outputs: Any) -> Callable[..., Any]:

@@ -8,15 +8,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pymc as pm
-import pytensor.tensor as pt
 import xarray as xr
 from arviz_base import from_dict
-from pytensor.graph import ancestors, vectorize_graph
-from pytensor.scalar import Mul
+from pytensor.graph import graph_replace
 
 from analytic.spec.arrays import Array
 from analytic.spec.errors import InputError, listed
-from pymc_models.graphs import has_loop, interpreted
+from pymc_models import structure
+from pymc_models.graphs import has_loop
 from pymc_models.user_model import UserModel
 
 _PRIOR_DRAWS = 400
@@ -38,8 +37,12 @@ def group(
         with _quietly():
             if name == "prior_predictive":
                 found = _prior_predictive(user_model, seed, options)
+            elif name == "log_prior":
+                return _log_prior(user_model, _needed(user_model, values, kept))
             elif user_model.bambi:
-                found = _by_bambi(user_model, _posterior(user_model, values, kept), name, seed)
+                found = _by_bambi(
+                    user_model.bambi, _posterior(user_model, values, kept), name, seed
+                )
             else:
                 found = _by_pymc(model, _posterior(user_model, values, kept), name, seed, options)
     except InputError:
@@ -55,22 +58,42 @@ def _prior_predictive(user_model: UserModel, seed: int, options: Mapping[str, An
         raise InputError(
             "With a flat prior or a Potential, no data can be simulated from the prior."
         )
+    if constrained := structure.constrained(user_model.model):
+        raise InputError(
+            f"A transform constrains {listed(constrained)}, as an ordering does. PyMC's draws from "
+            "the prior ignore that, so they would be of another model."
+        )
     names = [rv.name for rv in user_model.model.observed_RVs]
     return pm.sample_prior_predictive(_PRIOR_DRAWS, user_model.model, names, seed, **options)
 
 
-def _posterior(user_model: UserModel, values: Mapping[str, Array], kept: slice) -> xr.DataTree:
-    model = user_model.model
-    needed = [rv.name for rv in model.free_RVs]
-    if user_model.bambi:
-        needed = [name.removesuffix("_offset") for name in needed]
+def _needed(user_model: UserModel, values: Mapping[str, Array], kept: slice) -> dict[str, Array]:
+    """The kept draws of every unknown and, for Bambi, of the effects that stand for its offsets."""
+    free = [rv.name for rv in user_model.model.free_RVs]
+    needed = [name if user_model.is_saved(name) else name.removesuffix("_offset") for name in free]
     if missing := [name for name in needed if name not in values]:
         raise InputError(f"It needs draws of every unknown, and these have no {listed(missing)}.")
-    draws = {
-        name: values[name][:, kept].astype(model[name].dtype)
-        for name in (user_model.reported if user_model.bambi else needed)
-        if name in values
-    }
+    return {name: values[name][:, kept] for name in needed}
+
+
+def _log_prior(user_model: UserModel, values: Mapping[str, Array]) -> xr.Dataset:
+    """Of the priors that the user chose. Those of group effects are the model's structure."""
+    model, found = user_model.model, {}
+    effects = structure.group_effects(model)
+    for rv in [rv for rv in model.free_RVs if rv not in effects] or model.free_RVs:
+        value = rv.type()
+        function = user_model.function(
+            graph_replace(pm.logp(rv, value), {value: rv}, strict=False), values
+        )
+        if function is None:
+            raise InputError(f"The prior of {rv.name} needs draws that were not saved.")
+        found[rv.name] = ("chain", "draw"), function(values).sum(2)
+    return xr.Dataset(found)
+
+
+def _posterior(user_model: UserModel, values: Mapping[str, Array], kept: slice) -> xr.DataTree:
+    model = user_model.model
+    draws = {n: v.astype(model[n].dtype) for n, v in _needed(user_model, values, kept).items()}
     rows = sum(math.prod(user_model.shapes[rv.name]) for rv in model.observed_RVs)
     if rows * math.prod(next(iter(draws.values())).shape[:2]) > _MOST_NUMBERS:
         raise InputError(f"With {rows:,} rows, that would be over {_MOST_NUMBERS:,} numbers.")
@@ -82,52 +105,13 @@ def _by_pymc(model: pm.Model, tree: xr.DataTree, name: str, seed: int, options: 
     options = {**options, "model": model, "progressbar": False}
     if name == "posterior_predictive":
         return pm.sample_posterior_predictive(tree, random_seed=seed, **options)
-    if name == "log_likelihood":
-        return pm.compute_log_likelihood(tree, **options)
-    return pm.stats.compute_log_prior(tree, var_names=_with_chosen_priors(model), **options)
+    return pm.compute_log_likelihood(tree, **options)
 
 
-def _with_chosen_priors(model: pm.Model) -> list[str]:
-    """Group effects are the model's structure, whether centred or scaled by another unknown."""
-    unknowns = set(model.free_RVs)
-
-    def sources(graph: Any) -> set[Any]:
-        return unknowns.intersection(ancestors([graph], blockers=unknowns))
-
-    effects = {rv for rv in unknowns if any(map(sources, rv.owner.inputs))}
-    for node in (one.owner for one in ancestors(model.observed_RVs) if one.owner):
-        if isinstance(getattr(node.op, "scalar_op", None), Mul) or "Dot" in str(node.op):
-            sides = list(filter(None, map(sources, node.inputs)))
-            normals = {
-                rv
-                for side in sides
-                for rv in side
-                if rv.ndim and isinstance(rv.owner.op, pm.Normal)
-            }
-            effects |= normals if len(sides) > 1 else set()
-    return [rv.name for rv in model.free_RVs if rv not in effects] or [
-        rv.name for rv in model.free_RVs
-    ]
-
-
-def _by_bambi(user_model: UserModel, tree: xr.DataTree, name: str, seed: int) -> Any:
-    model = user_model.bambi
+def _by_bambi(model: Any, tree: xr.DataTree, name: str, seed: int) -> Any:
     if name == "posterior_predictive":
         return model.predict(tree, kind="response", inplace=False, random_seed=seed)
-    if name == "log_likelihood":
-        return model.compute_log_likelihood(tree, inplace=False)
-    # Its prior is on the centred intercept, which is not the one that it reports.
-    posterior = tree["posterior"].to_dataset()
-    draws = {
-        rv: pt.constant(posterior[rv.name].to_numpy())
-        for rv in user_model.model.free_RVs
-        if rv.name in posterior
-    }
-    for intercept, shift in user_model.shifts.items():
-        posterior[intercept] = (
-            posterior[intercept] + interpreted([], vectorize_graph(shift, draws))()
-        )
-    return model.compute_log_prior(xr.DataTree.from_dict({"posterior": posterior}), inplace=False)
+    return model.compute_log_likelihood(tree, inplace=False)
 
 
 @contextlib.contextmanager

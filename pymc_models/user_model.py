@@ -2,18 +2,26 @@
 
 import copy
 import sys
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 import xarray as xr
+from pytensor.compile import SharedVariable
+from pytensor.graph import ancestors, clone_replace
 
+from analytic.spec.arrays import Array, in_parts
 from analytic.spec.errors import InputError
-from pymc_models.graphs import interpreted
+from pymc_models import graphs
 from pymc_models.running.sampling import Settings
+
+type OfDraws = Callable[[Mapping[str, Array]], Array]  # all are of shape (chain, draw, …)
+
+_BATCH = 500  # draws, since a graph may hold a large matrix for each
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +30,14 @@ class UserModel:
     bambi: Any = None
     # Bambi samples the intercept of centred predictors, and reports it less this.
     shifts: dict[str, Any] = field(default_factory=dict)
+    data: dict[str, np.ndarray] = field(init=False)  # what its pm.Data held when it was given
+    coords: dict[str, Any] = field(init=False)
+
+    def __post_init__(self) -> None:
+        mutable = (one for one in self.model.data_vars if isinstance(one, SharedVariable))
+        vars(self).update(
+            data={v.name: v.get_value() for v in mutable}, coords=dict(self.model.coords)
+        )
 
     @classmethod
     def of(cls, given: object) -> "UserModel":
@@ -29,7 +45,10 @@ class UserModel:
             found = cls(given)
         elif "bambi" in sys.modules and isinstance(given, sys.modules["bambi"].Model):
             own = copy.copy(given)
-            own.build()
+            if own.built:  # its fit would sample this very backend, with any edits to it
+                own.backend = copy.copy(own.backend)
+            else:
+                own.build()
             found = cls(own.backend.model, own, _intercept_shifts(own))
         else:
             raise InputError(
@@ -54,8 +73,8 @@ class UserModel:
         """Of one draw of each reported variable, and of each observed one."""
         model = self.model
         every = [*model.free_RVs, *model.deterministics, *model.observed_RVs]
-        graphs = [graph.shape for graph in model.replace_rvs_by_values(every)]
-        at = interpreted(model.value_vars, graphs)
+        inputs, found = graphs.cut(model.replace_rvs_by_values(every), model.value_vars)
+        at = graphs.interpreted(inputs, [graph.shape for graph in found])
         found = at(*(self.initial_point[value.name] for value in model.value_vars))
         return {v.name: tuple(shape.tolist()) for v, shape in zip(every, found, strict=True)}
 
@@ -63,11 +82,26 @@ class UserModel:
     def is_normalised(self) -> bool:
         return not self.model.potentials and not any(map(is_flat, self.model.free_RVs))
 
+    def is_saved(self, name: str) -> bool:
+        """Bambi leaves out the offsets of non-centred effects."""
+        return not (self.bambi and name.endswith("_offset"))
+
+    def dims(self, name: str) -> list[str | None]:
+        return list(self.model.named_vars_to_dims.get(name) or [None] * len(self.shapes[name]))
+
+    def saved_order(self, name: str) -> tuple[int, ...]:
+        """Bambi saves the axes in the order of the model's coordinates, with any group's last."""
+        known, dims = (
+            sorted(self.coords, key=lambda dim: dim.endswith("__factor_dim")),
+            self.dims(name),
+        )
+        if not self.bambi or not {*dims} <= {*known}:
+            return ()
+        return tuple(dims.index(dim) for dim in known if dim in dims)
+
     def labels(self, name: str) -> list[list[str] | None]:
         """The coordinates along each axis of a variable, where the model gives any."""
-        shape = self.shapes[name]
-        dims = self.model.named_vars_to_dims.get(name) or [None] * len(shape)
-        found = [self.model.coords.get(dim) for dim in dims]
+        shape, found = self.shapes[name], [self.coords.get(dim or "") for dim in self.dims(name)]
         return [
             # Through xarray, so that dates and numbers are spelt as they are in a DataTree.
             list(map(str, xr.IndexVariable("", list(values)).to_numpy()))
@@ -75,6 +109,48 @@ class UserModel:
             else None
             for values, size in zip(found, shape, strict=True)
         ]
+
+    def cut(self, outputs: Sequence[Any], names: Sequence[str]) -> tuple[list[Any], list[Any]]:
+        """Inputs for these variables as they are reported, and the outputs as graphs of those."""
+        shifted = [name for name in names if name in self.shifts]
+        every = [*outputs, *(self.shifts[name] for name in shifted)]
+        inputs, found = graphs.cut(every, [self.model[name] for name in names])
+        intercepts = (inputs[names.index(name)] for name in shifted)
+        sampled = {
+            one: one.type.filter_variable(one + shift)
+            for one, shift in zip(intercepts, found[len(outputs) :], strict=True)
+        }
+        return inputs, clone_replace(found[: len(outputs)], sampled)
+
+    def function(self, output: Any, values: Mapping[str, Array]) -> OfDraws | None:
+        """A graph as a function of these variables' draws, or None if it needs any others."""
+        variables = [self.model[name] for name in values]
+        reached = set(ancestors([output, *self.shifts.values()], variables))
+        names = [one.name for one in variables if one in reached] or [*values][:1]
+        inputs, [graph] = self.cut([output], names)
+        if graphs.is_random(graph) or not names:
+            return None
+        first = {name: values[name][0, 0] for name in names}
+        batched = graphs.VectorLayout(inputs, first).batched(graph)
+
+        def function(draws: Mapping[str, Array]) -> Array:
+            grid = draws[names[0]].shape[:2]
+            points = np.hstack([draws[name].reshape(grid[0] * grid[1], -1) for name in names])
+            parts = in_parts(len(points), 1, _BATCH)
+            return np.vstack([batched(points[part]) for part in parts]).reshape(*grid, -1)
+
+        return function
+
+    def derivations(self, values: Mapping[str, Array]) -> dict[str, OfDraws]:
+        """For each deterministic among these draws that follows from the others, how."""
+        known = {rv.name: values[rv.name] for rv in self.model.free_RVs if rv.name in values}
+        found: dict[str, OfDraws] = {}
+        for one in (one for one in self.model.deterministics if one.name in values):
+            if function := self.function(one, known):
+                found[one.name] = partial(_shaped, function, values[one.name].shape)
+            else:
+                known[one.name] = values[one.name]
+        return found
 
     def observed(self) -> dict[str, np.ndarray]:
         """The data that the model now holds."""
@@ -108,8 +184,14 @@ class UserModel:
         return tree  # type: ignore[no-any-return]
 
 
+def _shaped(function: OfDraws, shape: tuple[int, ...], draws: Mapping[str, Array]) -> Array:
+    return function(draws).reshape(shape)
+
+
 def is_flat(variable: Any) -> bool:
-    return isinstance(variable.owner.op, pm.Flat.rv_type | pm.HalfFlat.rv_type)
+    return isinstance(
+        getattr(op := variable.owner.op, "core_op", op), pm.Flat.rv_type | pm.HalfFlat.rv_type
+    )
 
 
 def _intercept_shifts(model: Any) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Problems and slow, independent formulas that the tests share."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,11 @@ from scipy import stats
 
 import analytic
 from analytic import DefaultPrior, Flat, Model, Normal
+from analytic.spec.blocks import Scaled
 from comparisons.sine import problem as sine  # noqa: F401
+from comparisons.targets.target import Request, target_of
 
+RUN_FOLDERS = Path(__file__).with_name("run_folders")  # each is named for the commit that wrote it
 THREE_ROWS = np.array([[1.0, -1], [1, 0], [1, 1]]), np.array([0.0, 1, 3])
 AT_TWO = np.array([[1.0, 2]])
 DEFAULTS = {"weight_sd": DefaultPrior(), "noise_sd": DefaultPrior()}
@@ -36,7 +40,7 @@ def dense(model, weight_sd, noise_sd):
     rows = model.rows
     design, targets = rows.design / rows.relative_sd[:, None], rows.targets / rows.relative_sd
     prior_mean, sd = model.own_moments()
-    sd[model.columns_with(None)] = weight_sd
+    sd[model.columns_with(Scaled)] = weight_sd
     sd[model.columns_with(Flat)] = np.inf
     cov = np.linalg.inv(np.diag(sd**-2) + design.T @ design / noise_sd**2)
     mean = cov @ (design.T @ targets / noise_sd**2 + prior_mean / sd**2)
@@ -87,6 +91,12 @@ def gaussian_draws(model, shape=(4, 1000), seed=0):
     sds = {which: scale.sd for which, scale in model.scales.items()}
     mean, cov, _ = dense(model, sds.get("weight", 1), sds["noise"])
     return np.random.default_rng(seed).multivariate_normal(mean, cov, shape, method="cholesky")
+
+
+def sample_of(draws, model, **options):
+    """A regression's draws, as the route reads them."""
+    target, match = target_of(model, Request(**options)).read(draws)
+    return target.sample_of(match)
 
 
 def is_chance_alarm(comparison):

@@ -24,7 +24,6 @@ MOST_COLUMNS = 500
 _FIRST_NODES, _MOST_NODES = 2**12, 2**17
 _MOST_WORK = 4e10  # nodes × M³
 _REACH = 60.0  # in log sds from the rough ones; farther out, variances overflow
-_NEGLIGIBLE = 1e-25
 _STEP = 1e-5
 
 type Values = Mapping[str, float]
@@ -128,37 +127,28 @@ def integrate(
 
     `likely` finds the evidence's peaks. It is called only if the model is within reach.
     """
-    surface, rng = Hyperposterior(solver, scales, terms), np.random.default_rng(0)
+    conditional, rng = Hyperposterior(solver, scales, terms), np.random.default_rng(0)
     tails = Tails(solver.frame, scales)
     tails.require_proper()
-    proposal, count = surface.proposal(rng, likely()), _FIRST_NODES
-    most = min(_MOST_NODES, _MOST_WORK / solver.frame.columns**3)
-    while True:
-        theta, log_proposal = sobol.place(proposal, count, rng)
-        found = sobol.WeightedPoints.weighed(theta, surface.log_joint(theta), log_proposal)
-        found.require_settled()
-        # What is negligible is moved to the mode, where it costs least and overflows nothing.
-        is_kept = found.mass > _NEGLIGIBLE
-        theta = np.where(is_kept[:, None], theta, theta[np.argmax(found.mass)])
-        values, mass = surface.at(theta)[0], found.mass * is_kept
-        light = [
-            values[n] for n in surface.names if n not in surface.priors or tails.has_moment(n, 2.5)
-        ]
-        error = max(found.evidence_error, _moment_error(mass, np.column_stack([theta, *light])))
-        if error <= tolerance or 2 * count > most:
-            remote = tails.lacking(2.5) & ~tails.lacking(2)
-            return ScrambledNodes(values, mass, mass, found.log_evidence, error, {}, remote)
-        if error > 3 * tolerance:  # a log sd's long tail, which the few nodes of adapting missed
-            spread = mass * (1 + (_standardised(mass, theta) ** 2).mean(1))
-            proposal = proposal.adapted(theta, spread / spread.sum(), grow=True).widened()
-        count *= 2
+    light = [
+        n for n in conditional.names if n not in conditional.priors or tails.has_moment(n, 2.5)
+    ]
+    remote = tails.lacking(2.5) & ~tails.lacking(2)
 
+    def attempt(proposal: Proposal, count: int) -> tuple[Nodes, sobol.WeightedPoints, float]:
+        found = sobol.weighed(conditional, proposal, count, rng).without_negligible()
+        values, mass = conditional.at(found.points)[0], found.mass
+        scores = sobol.standard_scores(
+            mass, np.column_stack([found.points, *(values[n] for n in light)])
+        )
+        error = max(
+            found.evidence_error, *found.error_of(np.hstack([scores, scores**2 / 2])).tolist()
+        )
+        return (
+            ScrambledNodes(values, mass, mass, found.log_evidence, error, {}, remote),
+            found,
+            error,
+        )
 
-def _standardised(mass: Array, values: Array) -> Array:
-    centred = values - mass @ values
-    return np.asarray(centred / np.sqrt(mass @ centred**2))
-
-
-def _moment_error(mass: Array, values: Array) -> float:
-    standard = _standardised(mass, values)
-    return float(sobol.error_of(mass, np.hstack([standard, standard**2 / 2])).max())
+    counts = _FIRST_NODES, min(_MOST_NODES, _MOST_WORK / solver.frame.columns**3)
+    return sobol.converged(attempt, conditional.proposal(rng, likely()), counts, tolerance)

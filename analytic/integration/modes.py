@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
+from analytic.solvers.conditional import Conditional
 from analytic.spec.arrays import Array
 from analytic.spec.errors import InputError
 
@@ -13,13 +13,6 @@ MOST_MODES = 30
 _NEGLIGIBLE = 25  # in log mass
 _DROP = 2.0  # of a normal's log density, two sds from its mode
 _FARTHEST = 1e30
-
-
-class Conditional(Protocol):
-    def log_joint(self, theta: Array) -> Array:
-        """At K points. It is −∞ outside the support, and NaN where it cannot be computed."""
-
-    def gradient(self, theta: Array) -> Array: ...
 
 
 class Improper(Exception):
@@ -45,17 +38,21 @@ class Mode:
 
 
 @np.errstate(all="ignore")
-def search(surface: Conditional, starts: Array, known: Sequence[Mode], patience: int) -> list[Mode]:
+def search(
+    conditional: Conditional, starts: Array, known: Sequence[Mode], patience: int
+) -> list[Mode]:
     """Climb from each start until `patience` in a row find nothing new. The heaviest is first."""
     modes, idle = list(known), 0
     for start in starts:
-        point, height = climb(surface, start, modes[0].root, modes)
+        point, height = climb(conditional, start, modes[0].root, modes)
         idle += 1
         is_low = not height > modes[0].height - 2 * _NEGLIGIBLE - len(start)
-        if not is_low and not _is_known(surface, point, height, modes):
-            found = settle(surface, point)
-            if not _is_known(surface, found.centre, found.height, modes):
-                others = [m for m in modes if not _is_known(surface, m.centre, m.height, [found])]
+        if not is_low and not _is_known(conditional, point, height, modes):
+            found = settle(conditional, point)
+            if not _is_known(conditional, found.centre, found.height, modes):
+                others = [
+                    m for m in modes if not _is_known(conditional, m.centre, m.height, [found])
+                ]
                 modes = sorted([*others, found], key=lambda mode: -mode.log_mass)
                 modes = [m for m in modes if m.log_mass > modes[0].log_mass - _NEGLIGIBLE]
                 idle *= found not in modes
@@ -70,13 +67,13 @@ def search(surface: Conditional, starts: Array, known: Sequence[Mode], patience:
 
 
 @np.errstate(all="ignore")
-def settle(surface: Conditional, point: Array) -> Mode:
+def settle(conditional: Conditional, point: Array) -> Mode:
     """The mode near a point. Its widths are measured, since a curvature alone can be far off."""
-    root, height = np.eye(len(point)), _height(surface, point)
+    root, height = np.eye(len(point)), _height(conditional, point)
     for _ in range(8):
-        root = _stretched(surface, point, height, root)
-        root = _stretched(surface, point, height, _principal_axes(surface, point, root))
-        before, (point, height) = height, climb(surface, point, root)
+        root = _stretched(conditional, point, height, root)
+        root = _stretched(conditional, point, height, _principal_axes(conditional, point, root))
+        before, (point, height) = height, climb(conditional, point, root)
         if height - before < 0.05:
             break
     return Mode(point, height, root)
@@ -84,10 +81,10 @@ def settle(surface: Conditional, point: Array) -> Mode:
 
 @np.errstate(all="ignore")
 def climb(
-    surface: Conditional, point: Array, root: Array, known: Sequence[Mode] = ()
+    conditional: Conditional, point: Array, root: Array, known: Sequence[Mode] = ()
 ) -> tuple[Array, float]:
     """BFGS that only backtracks: SciPy's line searches give up at a NaN or a wall."""
-    height, slope, inverse = _height(surface, point), surface.gradient(point), root @ root.T
+    height, slope, inverse = _height(conditional, point), conditional.gradient(point), root @ root.T
     reach = 1.0  # in the units of `root`; it grows as long as whole steps succeed
     for _ in range(300):
         step = inverse @ slope
@@ -95,13 +92,17 @@ def climb(
             break
         step *= min(1, reach / np.linalg.norm(np.linalg.solve(root, step)))
         for _ in range(12):
-            if (new := _height(surface, point + step)) > height + 1e-4 * slope @ step:
+            if (new := _height(conditional, point + step)) > height + 1e-4 * slope @ step:
                 break
             step /= 4
         else:
             break
         reach = max(reach / 4, 4 * float(np.linalg.norm(np.linalg.solve(root, step))))
-        point, height, change = point + step, new, slope - (slope := surface.gradient(point + step))
+        point, height, change = (
+            point + step,
+            new,
+            slope - (slope := conditional.gradient(point + step)),
+        )
         if (curvature := step @ change) > 0:
             turn = np.eye(len(point)) - np.outer(step, change) / curvature
             inverse = turn @ inverse @ turn.T + np.outer(step, step) / curvature
@@ -110,31 +111,31 @@ def climb(
     return point, height
 
 
-def _height(surface: Conditional, point: Array) -> float:
-    return float(np.nan_to_num(surface.log_joint(point[None])[0], nan=-np.inf, neginf=-np.inf))
+def _height(conditional: Conditional, point: Array) -> float:
+    return float(np.nan_to_num(conditional.log_joint(point[None])[0], nan=-np.inf, neginf=-np.inf))
 
 
-def _is_known(surface: Conditional, point: Array, height: float, modes: Sequence[Mode]) -> bool:
+def _is_known(conditional: Conditional, point: Array, height: float, modes: Sequence[Mode]) -> bool:
     """Whether it is on the hill of a mode that is at least about as high, with no dip between."""
     for mode in sorted(modes, key=lambda mode: float(mode.distance(point)))[:3]:
         way = np.linspace(point, mode.centre, 9)[1:-1]
         if height < mode.height + 0.5 and (
             mode.distance(point) < 1
-            or (surface.log_joint(way) > min(height, mode.height) - 0.1).all()
+            or (conditional.log_joint(way) > min(height, mode.height) - 0.1).all()
         ):
             return True
     return False
 
 
-def _stretched(surface: Conditional, point: Array, height: float, root: Array) -> Array:
-    return np.column_stack([axis * _width(surface, point, height, axis) for axis in root.T])
+def _stretched(conditional: Conditional, point: Array, height: float, root: Array) -> Array:
+    return np.column_stack([axis * _width(conditional, point, height, axis) for axis in root.T])
 
 
-def _width(surface: Conditional, point: Array, height: float, axis: Array) -> float:
+def _width(conditional: Conditional, point: Array, height: float, axis: Array) -> float:
     """Half the multiple of `axis` at which the density has fallen by `_DROP` on both sides."""
 
     def has_fallen(length: float) -> bool:
-        ends = surface.log_joint(point + np.outer([-length, length], axis))
+        ends = conditional.log_joint(point + np.outer([-length, length], axis))
         return not (ends > height - _DROP).any()
 
     length, is_beyond = 2.0, has_fallen(2.0)
@@ -149,9 +150,11 @@ def _width(surface: Conditional, point: Array, height: float, axis: Array) -> fl
     return float(length * factor**0.5 / 2)
 
 
-def _principal_axes(surface: Conditional, point: Array, root: Array) -> Array:
+def _principal_axes(conditional: Conditional, point: Array, root: Array) -> Array:
     """Those of the Hessian, by differences of gradients, or `root` if there is none."""
-    changes = [surface.gradient(point - a / 50) - surface.gradient(point + a / 50) for a in root.T]
+    changes = [
+        conditional.gradient(point - a / 50) - conditional.gradient(point + a / 50) for a in root.T
+    ]
     curvature = np.array(changes) @ root
     if not np.isfinite(curvature).all():
         return root

@@ -11,7 +11,7 @@ import numpy as np
 
 from analytic.integration.axis import Axis
 from analytic.solvers.interface import Gaussians, Solver, sds_at
-from analytic.spec.arrays import Array, Indices
+from analytic.spec.arrays import Array, Indices, read_only
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +30,14 @@ class Nodes:
     def point(cls, sds: Mapping[str, float], log_evidence: float) -> "Nodes":
         one = np.ones(1)
         return cls({name: sd * one for name, sd in sds.items()}, one, one, log_evidence)
+
+    def __getitem__(self, index: int) -> Array:
+        """The values of each of `sds` in turn, and then the mass.
+
+        A model with no scale but the noise's gets weight sds of 0 first, so there are always three.
+        """
+        zeros = [0 * self.mass] if len(self.sds) == 1 else []
+        return read_only([*zeros, *self.sds.values(), self.mass][index])
 
     @property
     def mode(self) -> dict[str, Array]:

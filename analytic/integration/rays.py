@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analytic.integration.modes import Conditional, Improper, Mode
+from analytic.integration.modes import Improper, Mode
+from analytic.solvers.conditional import Conditional
 from analytic.spec.arrays import Array
 
 _RADII = np.concatenate([2 ** np.arange(1, 9, 0.5), 8.0 ** np.arange(3, 15)])  # in the mode's sds
@@ -27,7 +28,7 @@ class Rays:
 
     @classmethod
     @np.errstate(all="ignore")
-    def of(cls, surface: Conditional, mode: Mode, *, has_walls: bool) -> "Rays":
+    def of(cls, conditional: Conditional, mode: Mode, *, has_walls: bool) -> "Rays":
         """Follow each coordinate, each of the mode's axes and the diagonal, in both directions.
 
         A level density that ends in −∞ has only overflowed, unless the model states its walls.
@@ -41,7 +42,7 @@ class Rays:
         for direction, along, row in zip(directions, points, log_mass, strict=True):
             heights = []
             for point in along:
-                heights.append(surface.log_joint(point[None])[0] - mode.height)
+                heights.append(conditional.log_joint(point[None])[0] - mode.height)
                 if not heights[-1] > -_DEPTH:
                     break
             *seen, last = heights

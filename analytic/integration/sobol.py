@@ -4,14 +4,15 @@ Each of eight independent scrambles is a rule of its own, and their scatter give
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
-from analytic.integration.modes import Conditional, Mode
+from analytic.integration.modes import Mode
 from analytic.integration.proposal import Proposal
+from analytic.solvers.conditional import Conditional
 from analytic.spec.arrays import Array
 from analytic.spec.errors import InputError
 
@@ -20,6 +21,7 @@ SCRAMBLES = 8
 _GOOD_SHARE, _LEAST_SHARE = 0.75, 0.02  # of the nodes, that they are worth
 _WORST_TAIL = 0.7  # Pareto k of the weights, past which an average converges too slowly to trust
 _ROUNDS = 12
+_NEGLIGIBLE = 1e-25
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +51,12 @@ class WeightedPoints:
         """The standard error of `mass @ values`, for values of shape (K, Q)."""
         return error_of(self.mass, values)
 
+    def without_negligible(self) -> "WeightedPoints":
+        """What is negligible is moved to the mode, where it costs least and overflows nothing."""
+        is_kept = self.mass > _NEGLIGIBLE
+        points = np.where(is_kept[:, None], self.points, self.points[np.argmax(self.mass)])
+        return WeightedPoints(points, self.mass * is_kept, self.log_evidence)
+
     def require_settled(self) -> None:
         """A few nodes with most of the weight mean that the proposal has missed something."""
         largest = np.sort(self.mass)[-int(3 * math.sqrt(len(self.mass))) :]
@@ -75,8 +83,47 @@ def place(proposal: Proposal, count: int, rng: np.random.Generator) -> tuple[Arr
     return points, proposal.log_density(points, each)
 
 
+def weighed(
+    conditional: Conditional, proposal: Proposal, count: int, rng: np.random.Generator
+) -> WeightedPoints:
+    """About `count` nodes with their probabilities. They are refused unless they have settled."""
+    points, log_proposal = place(proposal, count, rng)
+    found = WeightedPoints.weighed(points, conditional.log_joint(points), log_proposal)
+    found.require_settled()
+    return found
+
+
+def converged[Result](
+    attempt: Callable[[Proposal, int], tuple[Result, WeightedPoints, float]],
+    proposal: Proposal,
+    counts: tuple[int, float],
+    tolerance: float,
+) -> Result:
+    """Integrate on ever more nodes, between these `counts`, until the error is within tolerance.
+
+    `attempt` places about so many fresh nodes, and returns its result, the nodes and its error.
+    """
+    count, most = counts
+    while True:
+        result, nodes, error = attempt(proposal, count)
+        if error <= tolerance or 2 * count > most:
+            return result
+        growth = 2 ** math.ceil(1.4 * math.log2(1.2 * error / tolerance))
+        if error > 3 * tolerance:  # a log sd's long tail, which the few nodes of adapting missed
+            theta = nodes.without_negligible().points
+            spread = nodes.mass * (1 + (standard_scores(nodes.mass, theta) ** 2).mean(1))
+            proposal = proposal.adapted(theta, spread / spread.sum(), grow=True).widened()
+            growth = 2
+        count *= min(growth, 2 ** int(math.log2(most / count)))
+
+
+def standard_scores(mass: Array, values: Array) -> Array:
+    centred = values - mass @ values
+    return np.asarray(centred / np.sqrt(mass @ centred**2))
+
+
 def fitted(
-    surface: Conditional, modes: Sequence[Mode], count: int, rng: np.random.Generator
+    conditional: Conditional, modes: Sequence[Mode], count: int, rng: np.random.Generator
 ) -> Proposal:
     """Adapt a proposal on `count` nodes a round. If it does not settle, start again wider."""
     tried: list[tuple[float, Proposal]] = []
@@ -85,7 +132,7 @@ def fitted(
         for turn in range(_ROUNDS):
             points = proposal.nodes(count, rng)
             nodes = WeightedPoints.weighed(
-                points, surface.log_joint(points), proposal.log_density(points, count)
+                points, conditional.log_joint(points), proposal.log_density(points, count)
             )
             share = nodes.effective_share
             idle = 0 if share > 1.1 * max((s for s, _ in tried), default=0) else idle + 1

@@ -57,7 +57,7 @@ def leave_one_out(exact: Posterior | Model, rows: ArrayLike | None = None) -> Le
     hyperpriors keep the values that all the rows gave.
     """
     exact = as_posterior(exact, "leave_one_out")
-    model, nodes = exact.settled, exact.nodes
+    model, nodes = exact.settled, exact.scale_nodes()
     model.require_rows("leave one out")
     data, summary = model.rows, model.summary
     chosen = _positions(rows, len(data))

@@ -1,7 +1,7 @@
 """The exact posterior of a model, whichever way its scales are treated."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -17,7 +17,7 @@ from analytic.results.hyperparameters import Hyperparameters, ScaleMoments
 from analytic.results.marginals import Marginal
 from analytic.results.moments import Moments
 from analytic.results.prediction import Prediction
-from analytic.solvers.interface import Sds, Solver, sds_at
+from analytic.solvers.interface import Solver, sds_at
 from analytic.solvers.spans import log_spans
 from analytic.spec import limits
 from analytic.spec.arrays import (
@@ -45,7 +45,7 @@ class Posterior:
     """What `fit` returns: the posterior of a model's M weights, and of its scales.
 
     Given the scales, the weights are Gaussian (`closed_form.posterior`). Every value here averages
-    that over `nodes`. A mean that does not exist is NaN, and such a variance is infinite.
+    that over `scale_nodes()`. A mean that does not exist is NaN, and such a variance is infinite.
     """
 
     model: Model
@@ -53,7 +53,7 @@ class Posterior:
     maxima: tuple[Maximum, ...]  # over the estimated scales, the highest first
     settled: Model = field(repr=False)  # with its estimates fixed, and its default priors pinned
     solver: Solver = field(repr=False)
-    nodes: Nodes = field(repr=False)
+    _nodes: Nodes = field(repr=False)
 
     def __repr__(self) -> str:
         scales = {name: moments.mean for name, moments in self.scales.items()}
@@ -96,7 +96,7 @@ class Posterior:
 
         For one or two scales it is relative, and cautious. For more it is a standard error, in sds.
         """
-        return self.nodes.error
+        return self._nodes.error
 
     @cached_property
     def rounding_error(self) -> float:
@@ -106,7 +106,7 @@ class Posterior:
         """
         if self._scales[NOISE] == Fixed(0.0):
             return 0.0
-        return rounding.error(self.settled, self.solver.given(self.nodes.mode))
+        return rounding.error(self.settled, self.solver.given(self._nodes.mode))
 
     @property
     def reference_error(self) -> float:
@@ -165,9 +165,14 @@ class Posterior:
             *notes.on_maxima(self.model, self.solver.frame, self.maxima),
             *notes.on_relevance(self.model, self.relevance_sd, self.noise_sd),
             *notes.on_groups(self.model, self.solver.frame),
-            *notes.on_intercept(self.model, self.solver, self.nodes),
+            *self.intercept_notes,
             *notes.on_existence(self.model, self.sd, {n: m.sd for n, m in self.scales.items()}),
         )
+
+    @cached_property
+    def intercept_notes(self) -> tuple[str, ...]:
+        """The note, if any, that the shared prior shrinks the intercept."""
+        return tuple(notes.on_intercept(self.model, self.solver, self._nodes))
 
     def predict(self, design: ArrayLike, row_sd: ArrayLike | None = None) -> Prediction:
         """m(x) and s²(x) at each row of `design` (K × M): PRML 3.58 and 3.59.
@@ -193,7 +198,7 @@ class Posterior:
         m, var, curve_var, noise_var, within, between = map(read_only, arrays)
         return Prediction(
             m, var, curve_var, noise_var, within, between, tuple(remarks),
-            rows, relative, self.solver, self.nodes, self.reference_error,
+            rows, relative, self.solver, self._nodes, self.reference_error,
         )  # fmt: skip
 
     def sample(
@@ -211,11 +216,11 @@ class Posterior:
         numbers = as_count(n, "n") * max(frame.columns, 0 if design is None else len(design))
         limits.require_within(numbers, limits.MAX_NUMBERS, "numbers", "Use fewer draws.")
         chosen, x = (
-            rng.choice(len(self.nodes.mass), n, p=self.nodes.mass),
+            rng.choice(len(self._nodes.mass), n, p=self._nodes.mass),
             np.empty((n, frame.columns)),
         )
         for node in np.unique(chosen):
-            given, own = self.solver.given(sds_at(self.nodes.sds, node)), chosen == node
+            given, own = self.solver.given(sds_at(self._nodes.sds, node)), chosen == node
             x[own] = given.mean + rng.normal(size=(own.sum(), frame.columns)) @ given.root().T
         weights = frame.offset + x @ frame.loadings.T
         return weights if design is None else weights @ design.T
@@ -235,32 +240,40 @@ class Posterior:
         which, on = name.rsplit("_", 1)
         return self._hyperparameters.scale_marginal(which, on, self.rounding_error)
 
-    def scale_nodes(self) -> tuple[Array, Array, Array]:
-        """The scales' joint posterior: K weight sds, K noise sds and their K probabilities."""
-        sds, mass = self.nodes.sds, self.nodes.mass
-        return read_only(sds.get(WEIGHT, 0 * mass)), read_only(sds[NOISE]), read_only(mass)
+    def scale_nodes(self) -> Nodes:
+        """The scales' joint posterior: K values of each in `.sds`, and their probabilities `.mass`.
 
-    def whiten(self, weights: Array, weight_sd: ArrayLike, noise_sd: ArrayLike) -> Array:
+        It unpacks as each scale's sds, with the noise's last, then any correlations, then the mass.
+        """
+        return self._nodes
+
+    def whiten(
+        self,
+        weights: ArrayLike,
+        weight_sd: ArrayLike | None = None,
+        noise_sd: ArrayLike | None = None,
+        **others: ArrayLike,
+    ) -> Array:
         """Standardise each row of `weights` (K × M) by the exact posterior given its own scales.
 
         Each sd is one number or K. Correct draws become Normal(0, I), independent of the scales.
+        `others` are groups' sds and correlations, named as in `.scales` and `.correlations`. One
+        that is fixed or estimated may be left out.
         """
-        return self.standardise(weights, {WEIGHT: weight_sd, NOISE: noise_sd})
-
-    def standardise(self, weights: Array, sds: Sds) -> Array:
-        """`whiten` for any model, with each scale's sd and each free correlation by its name."""
         solver, count = self._for_draws, len(weights := as_matrix(weights, "The weights"))
         if weights.shape[1] != (size := solver.frame.columns):
             raise InputError(f"Each row needs {size} weights, not {weights.shape[1]}.")
-        each = {
-            name: as_each(np.squeeze(as_floats(sds[name], what)), what, count)
-            for name in self._scales
-            for what in [f"{name}_sd"]
-        }
-        for term in self.settled.correlated:
-            each |= {
-                n: np.broadcast_to(term.fixed.get(n, sds.get(n, np.nan)), count) for n in term.pairs
-            }
+        keywords = {f"{name}_sd": name for name in self._scales} | {n: n for n in self.correlations}
+        for name in others.keys() - keywords:
+            raise InputError(f"There is no scale {name!r}. {suggest(name, keywords)}")
+        given, each = {"weight_sd": weight_sd, "noise_sd": noise_sd, **others}, {}
+        for keyword, name in keywords.items():
+            if (value := given.get(keyword)) is None:
+                if np.ptp(self._nodes.sds[name]):
+                    raise InputError(f"{keyword} is integrated out, so whiten needs its values.")
+                value = self._nodes.sds[name][0]
+            values = np.squeeze(as_floats(value, keyword))
+            each[name] = as_each(values, keyword, count)
         coordinates = solver.frame.coordinates(weights)
         for part in solver.batches(each):
             coordinates[part] = solver.given(sds_at(each, part)).whiten(coordinates[part])
@@ -268,7 +281,7 @@ class Posterior:
 
     def whitening_root(self) -> Array:
         """The M × M matrix that undoes `whiten` at the likeliest scales: w = mean + root @ u."""
-        return self._for_draws.frame.loadings @ self._for_draws.given(self.nodes.mode).root()
+        return self._for_draws.frame.loadings @ self._for_draws.given(self._nodes.mode).root()
 
     def update(
         self, design: ArrayLike, targets: ArrayLike, row_sd: ArrayLike | None = None
@@ -293,11 +306,13 @@ class Posterior:
 
     @cached_property
     def _hyperparameters(self) -> Hyperparameters:
-        return Hyperparameters(self._scales, self.settled.correlated, self.solver.frame, self.nodes)
+        return Hyperparameters(
+            self._scales, self.settled.correlated, self.solver.frame, self._nodes
+        )
 
     @cached_property
     def _moments(self) -> Moments:
-        return Moments.of(self.solver, self.nodes, self._hyperparameters.tails)
+        return Moments.of(self.solver, self._nodes, self._hyperparameters.tails)
 
     def _scale_moments(self, name: str) -> ScaleMoments:
         which, on = name.rsplit("_", 1)
@@ -327,7 +342,8 @@ def fitted(model: Model, tolerance: float) -> Posterior:
     nodes = _nodes(solver, settled, found[0].log_evidence if found else None, tolerance)
     is_placed_anew = isinstance(nodes, hyperposterior.ScrambledNodes) or not found
     log_evidence = nodes.log_evidence if is_placed_anew else found[0].log_evidence
-    return Posterior(model, log_evidence, found, settled, solver, nodes)
+    in_order = {name: nodes.sds[name] for name in [*scales, *nodes.sds]}
+    return Posterior(model, log_evidence, found, settled, solver, replace(nodes, sds=in_order))
 
 
 def _nodes(solver: Solver, model: Model, log_evidence: float | None, tolerance: float) -> Nodes:

@@ -242,8 +242,8 @@ class Model:
         return not is_flat and all(h.is_proper for h in self.hyperpriors.values())
 
     def columns_with(self, kind: Any) -> Indices:
-        """The positions of the columns with an own prior of this kind or (None) a scaled one."""
-        found = [b.columns for b in self.blocks if isinstance(b.prior, kind or Scaled)]
+        """The positions of the columns with a prior of this kind."""
+        found = [b.columns for b in self.blocks if isinstance(b.prior, kind)]
         return np.sort(np.concatenate(found)) if found else np.empty(0, dtype=int)
 
     def own_moments(self) -> tuple[Array, Array]:

@@ -100,7 +100,7 @@ def compare(formula: str, out: Path | None, as_json: bool, **given: Any) -> int:
     help="The draws' name for weights, curve, prediction, a scale or a column. Repeatable.",
 )  # fmt: skip
 @click.option("--only", multiple=True, metavar="NAME", help="Check only this of ours. Repeatable.")
-@click.option("--independent", is_flag=True, help="The draws are no Markov chain, as from ADVI.")
+@options.independent
 @options.tolerance(0.2)
 @options.seed
 @options.reading
@@ -113,7 +113,7 @@ def check(
     as_json: bool,
     **given: Any,
 ) -> int:
-    """Judge your own draws: NetCDF, Zarr, .npz, CmdStan CSV or a plain table.
+    """Judge your own draws: NetCDF, Zarr, .npz, CmdStan CSV, CODA or a plain table.
 
     \b
     blrcheck check chain*.csv --data data.csv --formula 'y ~ x' --prior '*=Flat'
@@ -236,6 +236,7 @@ def validate(file: Path, as_json: bool, **given: Any) -> int:
     "--against", type=PATH, multiple=True, metavar="DRAWS",
     help="Another fit of the same data, to rank by LOO. Repeatable.",
 )  # fmt: skip
+@options.independent
 @options.reading
 @options.output
 def report(paths: tuple[Path, ...], out: Path | None, as_json: bool, **given: Any) -> None:
@@ -249,7 +250,7 @@ def report(paths: tuple[Path, ...], out: Path | None, as_json: bool, **given: An
     from comparisons.draws.sources import is_zarr
 
     if len(paths) == 1 and paths[0].is_dir() and not is_zarr(paths[0]):
-        options.require_unused(["own_model", "var_names", "against"], "a stored run")
+        options.require_unused(["own_model", "var_names", "against", "independent"], "a stored run")
         redraw(paths[0], out, as_json)
     else:
         own_models.report(paths, out, as_json, given)

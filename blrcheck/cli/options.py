@@ -70,6 +70,9 @@ reading = _together(
     click.option("--date-format", metavar="LAYOUT", help="Such as %d/%m/%Y."),
 )
 at = click.option("--at", type=PATH, metavar="NEW", help="A table of rows to predict at.")
+independent = click.option(
+    "--independent", is_flag=True, help="The draws are no Markov chain, as from ADVI."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result alone, as JSON.")
 no_report = click.option(
     "--no-report", is_flag=True, expose_value=False, help="Write the folder without its page.",

@@ -25,9 +25,6 @@ def default_folder(source: Path) -> Path:
     """The same request gives the same folder, and another request never replaces it."""
     context = click.get_current_context()
     ignored = {"as_json", "scheduler", "simulations"}
-    # A later option is left out while unused, so that earlier folders keep their names.
-    later = ("_variance", "own_model", "var_names", "against", "group_sd", "correlation")
-    ignored |= {n for n, v in context.params.items() if n.endswith(later) and v in (None, ())}
     request = {name: value for name, value in context.params.items() if name not in ignored}
     digest = hashlib.sha256(repr(sorted(request.items())).encode()).hexdigest()[:6]
     return Path("out", f"{context.info_name}-{source.stem.strip('-') or 'stdin'}-{digest}")

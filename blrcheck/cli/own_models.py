@@ -21,11 +21,11 @@ _FOR_COMPARE = ["seed", "draws", "chains", "sampler", "max_draws", "tolerance"]
 
 
 def is_given(given: dict[str, Any]) -> bool:
-    """Whether there is a --model. If not, its options leave `given`, and a formula is required."""
+    """Whether there is a --model. If not, it leaves `given`, and a formula is required."""
     if given["own_model"] is not None:
         return True
-    require_unused(["var_names"], "a formula")
-    del given["own_model"], given["var_names"]
+    del given["own_model"]
+    given["var_names"] = _var_names(given)
     if given["data"] is None or click.get_current_context().params["formula"] is None:
         raise click.UsageError("Give a table and its --formula, or your own --model.")
     return False
@@ -47,7 +47,6 @@ def check(
     given: Mapping[str, Any],
 ) -> int:
     options = _options(given, _FOR_CHECK, _READING)
-    options["only"] = options["only"] or None
     output, draws = Output(out or default_folder(paths[0]), as_json, paths), _read(paths, given)
     return output.deliver(
         lambda: comparisons.examine(draws, model_in(given["own_model"]), var=var, **options),
@@ -63,7 +62,8 @@ def report(
 
     def work() -> comparisons.Run:
         model = given["own_model"] and model_in(given["own_model"])
-        return comparisons.diagnose(draws, model, var_names=_var_names(given), against=others)
+        options = {"var_names": _var_names(given), "independent": given["independent"]}
+        return comparisons.diagnose(draws, model, against=others, **options)
 
     output.deliver(work, ["draws"])
 

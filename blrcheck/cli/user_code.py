@@ -60,7 +60,10 @@ def _run(path: Path, source: bytes) -> dict[str, Any]:
 
 def model_in(text: str) -> Any:
     """The model that FILE.py[:NAME] names. NAME may be a function that returns one."""
-    from comparisons.checking import is_own_model
+    from comparisons.targets.target import kind_of
+
+    def is_own_model(value: object) -> bool:
+        return kind_of(value) == "pymc_target:PymcTarget"
 
     path, name = file_and_name(text)
     names = names_in(path)

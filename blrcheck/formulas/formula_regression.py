@@ -91,12 +91,12 @@ class Regression:
         Without `at`, draws that hold predictions keep their own rows, and others get those of
         `compare`.
         """
-        from comparisons.regression import selection  # noqa: PLC0415  `fit` need not load xarray
+        from comparisons.regression import sample  # noqa: PLC0415  `fit` need not load xarray
 
         self.model.require_stated_scales("check draws")
         if at is not None:
             new: NewRows | None = self.new_rows(at)
-        elif selection.has_predictions(draws, self.model, options.get("var")):
+        elif sample.has_predictions(draws, self.model, options.get("var")):
             new = None
         else:
             new = self._grid()

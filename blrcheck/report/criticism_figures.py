@@ -21,10 +21,10 @@ from blrcheck.report.style import (
     panels,
 )
 from blrcheck.report.through_arviz import figure_of, for_arviz
-from comparisons.run.figure_values import ExactLoo, Replicates
+from comparisons.criticism.arviz_groups import thinning
+from comparisons.run.figure_values import SENSITIVE, ExactLoo, Replicates
 from comparisons.run.printable import Run
 
-SENSITIVE = 0.05  # ArviZ's threshold, from Kallioinen and others (2023)
 _PSIS_SLACK = 0.05  # in one row's log density; the rows' errors add in quadrature
 _OPTIONS = {"backend": "matplotlib", "figure_kwargs": {"figsize": (WIDTH, 2.7)}}
 
@@ -32,10 +32,7 @@ _OPTIONS = {"backend": "matplotlib", "figure_kwargs": {"figsize": (WIDTH, 2.7)}}
 def _replicates(run: Run, source: str, advice: str) -> Drawing:
     found: Replicates = lookup.exhibit(run, f"{source}_predictive")
     observed, some = np.array(found.observed), lookup.sampled_rows(run)
-    if run.model:
-        shown = lookup.exhibit(run, "shown")
-        observed = np.array(shown.targets[: shown.unselected])
-    elif len(observed) < found.rows:
+    if len(observed) < found.rows:
         some = f" It uses {len(observed)} of the {found.rows:,} values, evenly spaced."
     tree = from_dict(
         {
@@ -61,7 +58,7 @@ def _replicates(run: Run, source: str, advice: str) -> Drawing:
     low, high = np.quantile(found.examples, [0.02, 0.98])
     low, high = min(low, observed.min()), max(high, observed.max())
     figure.axes[0].set(
-        xlabel=label(found.name or run.response, 60),
+        xlabel=label(run.response if run.model else found.name, 60),
         ylabel="ECDF",
         xlim=(low - (high - low) / 20, high + (high - low) / 20),
     )
@@ -152,18 +149,13 @@ def leave_one_out(run: Run) -> Drawing:
 
 def sensitivity(run: Run) -> Drawing:
     found = lookup.exhibit(run, "sensitivity")
-    densities, names = lookup.tree(run)["log_density"], [one.name for one in found[:2]]
-    if run.model:
-        named = lookup.scalars(run, names)
-    else:  # the densities are of thinned draws, which are kept beside them
-        named = dict(zip(names, np.moveaxis(densities["value"].to_numpy(), -1, 0), strict=True))
+    densities = lookup.tree(run)["log_density"]
+    named = lookup.scalars(run, [one.name for one in found[:2]])
     values, options = for_arviz(run, named, 0.7 + 2.0 * len(named), most=22)
-    kept = np.s_[:, :: math.ceil(next(iter(named.values())).size / 4000)]
     groups = {
-        f"log_{name}": {"total": densities[name].to_numpy()[kept]}
-        for name in ("prior", "likelihood")
+        f"log_{name}": {"total": densities[name].to_numpy()} for name in ("prior", "likelihood")
     }
-    posterior = {name: draws[kept] for name, draws in values.items()}
+    posterior = {name: draws[:, thinning(draws.size)] for name, draws in values.items()}
     # ArviZ fails on a posterior with one variable, so it gets a spare that is not drawn.
     tree = from_dict({"posterior": posterior | {"spare": groups["log_prior"]["total"]}, **groups})
     # With many weights a power far from 1 would rest on a handful of draws.

@@ -16,16 +16,14 @@ from blrcheck.report.style import (
     legend,
     panels,
 )
-from comparisons.run.figure_values import BROKEN, Effects, ScalePosterior
+from comparisons.run.figure_values import Effects, ScalePosterior
 from comparisons.run.printable import Run
 
 _LABELLED = 25  # levels
 
 
 def _require_groups(run: Run, name: str) -> None:
-    if getattr(run.exhibits, name) is None and not run.exhibits.absent.get(name, "").startswith(
-        BROKEN
-    ):
+    if getattr(run.exhibits, name) is None and name not in run.exhibits.broken:
         raise Unasked(run.exhibits.absent.get(name, "The model has no groups."))
 
 

@@ -6,7 +6,6 @@ from analytic.spec.arrays import Array
 from blrcheck.report.style import Broken, Lacking, NotApplicable
 from comparisons.draws.reader import Draws
 from comparisons.judge.diagnostics import Diagnostics, Health
-from comparisons.run.figure_values import BROKEN
 from comparisons.run.printable import Run
 from comparisons.run.run_values import Predictive
 
@@ -25,7 +24,7 @@ def exhibit(run: Run, name: str) -> Any:
     if found is None and name in run.exhibits.absent:
         reason = run.exhibits.absent[name]
         kind = NotApplicable if run.model or name == "margins" else Lacking
-        raise Broken(reason) if reason.startswith(BROKEN) else kind(reason)
+        raise Broken(reason) if name in run.exhibits.broken else kind(reason)
     if found is None and run.model is None:
         raise absence(run, "It is drawn for regressions only.")
     if found is None:

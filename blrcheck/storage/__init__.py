@@ -1,4 +1,5 @@
 """What a run leaves on disk.
 
-Start with `run_folder`. `results` is its JSON, and `committing` replaces its files in one step.
+Start with `run_folder`. `result_json` is its JSON, `committing` replaces its files in one step, and
+`migration` completes an older one.
 """

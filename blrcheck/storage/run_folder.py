@@ -17,10 +17,9 @@ import pydantic
 import xarray as xr
 
 from analytic import InputError
-from blrcheck.storage import committing, result_json
+from blrcheck.storage import committing, migration, result_json
 from comparisons.draws.sources import read_netcdf
-from comparisons.judge.judgement import PredictiveMoments
-from comparisons.run.printable import Comparison, Run
+from comparisons.run.printable import Run
 from comparisons.scoring.scoreboard import Score
 
 REPORT, RESULT, RECORD = "report.html", "result.json", "run.json"
@@ -181,7 +180,9 @@ def read_run(folder: str | os.PathLike[str]) -> Run:
     try:
         for name in (RESULT, RECORD):
             _require_a_run(folder, json.loads(path(name).read_bytes()))
-        record = _Record.model_validate_json(path(RECORD).read_bytes())
+        stored = json.loads(path(RECORD).read_bytes())
+        migration.supply_missing(stored["run"])
+        record = _Record.model_validate_json(json.dumps(stored))
         draws = {}
         for key, digest in record.draws.items():
             name = f"{key}.nc"
@@ -190,29 +191,13 @@ def read_run(folder: str | os.PathLike[str]) -> Run:
             draws[key] = read_netcdf(path(name))
     except InputError:
         raise
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(
             f"The run folder {folder} is damaged: cannot read {name} ({cause}). "
             "Restore it from a copy, or delete it and run the command again."
         ) from error
-    tests = tuple(_with_predictions(test, record.run) for test in record.run.comparisons)
-    return dataclasses.replace(record.run, comparisons=tests, draws=draws)
-
-
-def _with_predictions(test: Comparison, run: Run) -> Comparison:
-    """A folder may lack each test's `predictions`, but holds the values that make them."""
-    if test.predictions or not (last := run.predictive):
-        return test
-    raw = [one for one in test.moments if one.quantity.startswith("prediction[")]
-    if last.source == test.name:
-        values = last.exact_mean, last.exact_var, last.sampled_mean, last.sampled_var
-    elif len(raw) == len(last.m):
-        each = [(r.exact_mean, r.exact_sd**2, r.sampled_mean, r.sampled_sd**2) for r in raw]
-        values = tuple(zip(*each, strict=True))  # type: ignore[assignment]
-    else:
-        return test
-    return dataclasses.replace(test, predictions=PredictiveMoments(*values, adds_noise=not raw))
+    return dataclasses.replace(record.run, draws=migration.with_thinned_densities(draws))
 
 
 def _require_a_run(folder: Path, stored: dict[str, Any]) -> None:

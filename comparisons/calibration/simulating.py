@@ -18,13 +18,15 @@ from analytic.spec.model import as_model
 from analytic.spec.rows import Rows
 from comparisons.calibration import journals, parallel
 from comparisons.calibration.journals import Simulation
+from comparisons.criticism.exhibits import gather
 from comparisons.draws.names import element_name
 from comparisons.judge import diagnostics
 from comparisons.judge.ranks import RANKS, judge_ranks
-from comparisons.regression import figure_builder, forward
-from comparisons.regression.selection import open_draws, select
+from comparisons.regression import forward, regression_groups
 from comparisons.run.printable import Run
 from comparisons.run.run_values import ModelCard, Provenance
+from comparisons.targets.regression_target import RegressionTarget
+from comparisons.targets.target import Request
 
 type Sampler = Callable[[Model, int], Any]
 
@@ -104,7 +106,12 @@ def calibrate(
         remarks=tuple(remarks),
         model=card,
         calibration=result,
-        exhibits=figure_builder.of_prior(model, seed),
+        exhibits=gather(
+            {
+                "shown": partial(regression_groups.shown_rows, model, None, seed),
+                "prior_predictive": partial(regression_groups.prior_predictive, model, seed),
+            }
+        ),
     )
 
 
@@ -117,16 +124,17 @@ def simulate(model: Model, sampler: Sampler, seed: int, index: int) -> Simulatio
     free = [*model.hyperpriors, *model.free_correlations]
     only = ["weights", *(f"{which}_sd" for which in model.hyperpriors), *model.free_correlations]
     drawn_by = sampler(simulated, int(rng.integers(2**31)))
-    sample = select(open_draws(drawn_by, simulated, only=only), simulated, only=only)
+    target = RegressionTarget(simulated, Request(only=only))
+    sample = target.sample_of(match := target.read(drawn_by)[1])
 
-    drawn_weights, noise_sd = sample.weights(model), sample.with_fixed(model)[NOISE]
+    drawn_weights, noise_sd = sample.weights, sample.with_fixed[NOISE]
     assert drawn_weights is not None
     truth = [
         *weights,
         *(sds[w] for w in free),
         forward.log_likelihood(simulated, weights, sds[NOISE]),
     ]
-    drawn = [*sample.columns.values(), *(sample.with_fixed(model)[name] for name in free)]
+    drawn = [*sample.columns.values(), *(sample.with_fixed[name] for name in free)]
     drawn.append(forward.log_likelihood(simulated, drawn_weights, noise_sd))
     if drawn[0].size < RANKS - 1:
         raise InputError(f"Each fit must give at least {RANKS - 1} draws, not {drawn[0].size}.")
@@ -135,8 +143,8 @@ def simulate(model: Model, sampler: Sampler, seed: int, index: int) -> Simulatio
     kept = np.linspace(0, drawn[0].size - 1, RANKS - 1).astype(int)
     ranks = [int((d.ravel()[kept] < true).sum()) for d, true in zip(drawn, truth, strict=True)]
     named = dict(zip(_names(model), drawn, strict=True))
-    health = diagnostics.assess(named, sample.diverging, min_ess=RANKS)
-    return Simulation(index, ranks, not (health.problems or health.divergences or sample.doubts))
+    health = diagnostics.assess(named, match.draws, min_ess=RANKS)
+    return Simulation(index, ranks, not (health.problems or health.divergences))
 
 
 def _priors(model: Model) -> object:

@@ -67,7 +67,7 @@ def raised_at(error: BaseException) -> str:
 
 def _raised(error: BaseException, formula: str) -> str:
     said = f"raised {raised_at(error)}"
-    if isinstance(error, TypeError) and "argument" in str(error):
+    if isinstance(error, TypeError) and not traceback.extract_tb(error.__traceback__)[1:]:
         new = ", new" * (formula == "predictive")
         said += f" when called as {formula}(design, targets, alpha, beta{new})"
     return said
@@ -108,7 +108,7 @@ def _fault(array: Array, shape: tuple[int, ...], name: str) -> str | None:
         found, wanted = (
             f"an array of shape {s}" if s else "one number" for s in (array.shape, shape)
         )
-        hint = ". Take its diagonal" * ("s²" in name and array.shape == shape * 2)
+        hint = ". Take its diagonal" * (len(shape) == 1 and array.shape == shape * 2)
         return f"returned {name} as {found}, where {wanted} is needed{hint}"
     for kind, found_at in (("NaN", np.isnan(array)), ("an infinite value", np.isinf(array))):
         if found_at.any():

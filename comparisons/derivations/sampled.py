@@ -8,10 +8,10 @@ import scipy.stats
 
 import pymc_models
 from analytic import InputError, Model
+from comparisons.api import check
 from comparisons.derivations.calling import CallResult
 from comparisons.derivations.examples import EXAMPLES
 from comparisons.derivations.validation import Outcome, Validation
-from comparisons.distributions.judging import judged
 from comparisons.run.printable import Comparison
 
 _WHICH = 2  # the problem in which prior and data weigh most alike
@@ -39,7 +39,8 @@ def added_to(
         said += " Sampling is too coarse to see the fault." * (result.first_wrong in usable)
     else:
         outcome = "differ from" if comparison.verdict == "fail" else "are inconclusive about"
-        first = comparison.opening[0].replace("the exact value", "yours")
+        found = comparison.explanation.findings if comparison.verdict == "fail" else ()
+        first = found[0].sentence("yours") if found else comparison.opening[0]
         said = f"{subject} {outcome} {yours}. {first}"
         if result.verdict == "pass":
             advice = (
@@ -57,7 +58,7 @@ def _compared(usable: Mapping[str, Mapping[str, np.ndarray]], seed: int) -> Comp
     design, targets, alpha, beta, new = EXAMPLES[_WHICH]
     model = Model(design, targets, weight_precision=alpha, noise_precision=beta)
     draws = pymc_models.sample(model, new, seed=seed, form="textbook")
-    return judged(draws, theirs, _TOLERANCE, False, seed).comparison
+    return check(draws, theirs, tolerance=_TOLERANCE, seed=seed)
 
 
 def _distribution(**outputs: np.ndarray) -> object:

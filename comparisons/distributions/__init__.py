@@ -1,5 +1,5 @@
 """SciPy's distributions as exact answers.
 
-Start with `judging`. `laws` turns each distribution into a `law`: its margins, which `adapters`
-makes references, and for `vectors` and `matrices` a joint law. `cases` makes the judge's case.
+Start with `laws`. It turns each distribution into a `law`: its margins, which `adapters` makes
+references, and for `vectors` and `matrices` a joint law.
 """

@@ -1,15 +1,16 @@
 """What is known of one variable: its margins and, for some families, its joint law."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from analytic.spec.arrays import Array
+from comparisons.judge.joint import AtNodes
 from comparisons.judge.reference import Reference
+from comparisons.matching.digits import rounding
 
-_SAVED_DIGITS = 1e-5  # CmdStan writes six
+_LEAST_DIGITS = 1e-5  # relative; they may have been computed from others that had fewer
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,7 @@ class Constraint:
     def count(self, values: Array) -> int:
         """How many of the finite draws, of shape (chain, draw, …), break it."""
         draws = values[np.isfinite(values).reshape(*values.shape[:2], -1).all(-1)]
-        places = next((k for k in range(2, 7) if (draws.round(k) == draws).all()), math.inf)
-        return int(self.is_broken(draws, _SAVED_DIGITS * np.abs(draws) + 10.0**-places / 2).sum())
+        return int(self.is_broken(draws, _LEAST_DIGITS * np.abs(draws) + rounding(draws)).sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +34,15 @@ class Law:
     margins: Sequence[Reference]  # of its elements
     whiten: Callable[[Array], Array] | None = None  # takes correct draws to Normal(0, I)
     root: Array | None = None  # the linear map that undoes `whiten`, if there is one
-    given: int | None = None  # an element that `whiten` conditions on, and leaves out
+    given: Sequence[int] = ()  # the elements that `whiten` conditions on, and leaves out
     constraint: Constraint | None = None
     can_whiten: Callable[[Array], bool] = lambda _: True  # whether draws have the digits for it
     is_circular: bool = False
-    cov: Array | None = None  # of a joint law; NaN if it has none
+    cov: Array | None = None  # of a joint law's last so many elements; NaN if it has none
+    # For a law that rests on a quadrature, these are as in `Whitened`.
+    given_at_nodes: AtNodes | None = None
+    at_nodes: AtNodes | None = None
+    error: float = 0.0
     description: str = ""
 
     def for_draws(self, values: Array) -> "Law":

@@ -1,6 +1,7 @@
-"""From one of SciPy's distributions, of any style, to its law."""
+"""From SciPy's distributions by variable, of any style, to their laws."""
 
 import dataclasses
+from collections.abc import Iterator, Mapping
 from operator import methodcaller
 from typing import Any
 
@@ -8,13 +9,56 @@ import numpy as np
 import scipy.stats
 
 from analytic.results.marginals import Marginal
-from analytic.spec.errors import InputError
+from analytic.spec.errors import InputError, listed
 from comparisons.distributions import matrices, vectors
 from comparisons.distributions.adapters import NewStyle, NewStyleCount, OldStyle
 from comparisons.distributions.law import Law
 
 _DISCRETE = scipy.stats.Binomial.__base__  # which SciPy does not export
-_CIRCULAR = ("vonmises", "vonmises_line", "wrapcauchy")
+_CIRCULAR = ("vonmises", "wrapcauchy")
+
+type Key = str | tuple[str, ...]  # a variable's name, or those of the variables that make a vector
+
+
+def names_in(key: Key) -> tuple[str, ...]:
+    return (key,) if isinstance(key, str) else key
+
+
+def title(key: Key) -> str:
+    return key if isinstance(key, str) else f"({', '.join(key)})"
+
+
+def laws_of(exact: Mapping[Any, Any]) -> dict[Key, Law]:
+    if not exact:
+        raise InputError("There is nothing to check: no exact distribution was given.")
+    keys = (tuple(map(str, key)) if isinstance(key, tuple) else str(key) for key in exact)
+    pairs = zip(keys, exact.values(), strict=True)
+    return {key: one if isinstance(one, Law) else law_of(title(key), one) for key, one in pairs}
+
+
+def shapes(laws: Mapping[Key, Law]) -> dict[str, tuple[int, ...]]:
+    """Of one draw of each variable. A tuple of names is one of scalars."""
+    found: dict[str, tuple[int, ...]] = {}
+    for key, law in laws.items():
+        if not isinstance(key, str) and law.shape != (len(key),):
+            raise InputError(
+                f"{title(key)} names {len(key)} numbers, but its distribution has the shape "
+                f"{law.shape}."
+            )
+        for name in names_in(key):
+            if name in found:
+                raise InputError(f"{name!r} is given two exact distributions. Keep one.")
+            found[name] = law.shape if isinstance(key, str) else ()
+    return found
+
+
+def unchecked_dependence(laws: Mapping[str, Law]) -> Iterator[str]:
+    """Margins say nothing of how their variables depend on each other."""
+    if len(laws) > 1:
+        yield f"the dependence between {listed(laws)}"
+    for name, law in laws.items():
+        if len(law.margins) > 1 and law.whiten is None:
+            yield f"the dependence between the elements of {name!r}"
 
 
 def law_of(name: str, exact: Any) -> Law:
@@ -80,15 +124,18 @@ def _of_margins(name: str, exact: Any) -> Law:
             f"The exact distribution of {name!r} must be a frozen SciPy distribution of one "
             "variable, such as scipy.stats.beta(3, 9), or a multivariate_normal, multivariate_t, "
             "dirichlet, normal_inverse_gamma, wishart or invwishart, and not "
-            f"{type(exact).__name__}."
+            f"{getattr(exact, 'name', type(exact).__name__).removesuffix('_frozen')}."
         )
     shape, is_circular = np.shape(exact.support()[0]), exact.dist.name in _CIRCULAR
     family = scipy.stats.vonmises_line if exact.dist.name == "vonmises" else exact.dist
+    # poisson_binom alone has a parameter that is a vector for each element.
+    own = ["p"] * (family.name == "poisson_binom")
+    names = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
+    given = {
+        name: np.broadcast_to(value, (*shape, *np.shape(value)[-1:] * (name in own)))
+        for name, value in (dict(zip(names, exact.args, strict=False)) | exact.kwds).items()
+    }
     margins = [
-        family(
-            *(np.broadcast_to(value, shape)[index] for value in exact.args),
-            **{key: np.broadcast_to(value, shape)[index] for key, value in exact.kwds.items()},
-        )
-        for index in np.ndindex(shape)
+        family(**{name: v[index] for name, v in given.items()}) for index in np.ndindex(shape)
     ]
     return Law(shape, list(map(OldStyle, margins)), is_circular=is_circular)

@@ -18,6 +18,7 @@ from comparisons.distributions.adapters import OldStyle
 from comparisons.distributions.law import Constraint, Law
 from comparisons.judge.reference import Reference
 from comparisons.judge.scores import normal_score
+from comparisons.matching.digits import SINGLE, precision
 
 _WISHART, _INVERSE = type(scipy.stats.wishart(1, 1)), type(scipy.stats.invwishart(1, 1))
 _FINEST = 1e-3  # step of the quadrature, in normal scores
@@ -118,10 +119,7 @@ def _bartlett(df: float, scale: Array, is_inverse: bool, values: Array) -> Array
 def _has_digits(values: Array) -> bool:
     """A nearly singular draw that was saved with few digits has lost its factor."""
     draws = values[np.isfinite(values).all((2, 3))]
-    some = draws[:20].ravel()
-    is_short = all(
-        value in (float(np.float32(value)), float(f"{value:.8g}")) for value in some.tolist()
-    )
+    is_short = precision(draws)[0] >= SINGLE
     return not is_short or bool((np.linalg.eigvalsh(draws / _units(draws))[:, 0] > 1e-5).all())
 
 

@@ -54,7 +54,7 @@ def _of_normal_inverse_gamma(centre: float, count: float, shape: float, scale: f
         return np.asarray(np.clip((values[..., :1] - centre) / sd, -1e30, 1e30))
 
     description = f"(mu={centre:.4g}, lmbda={count:.4g}, a={shape:.4g}, b={scale:.4g})"
-    return Law((2,), list(map(OldStyle, margins)), whiten, given=1, description=description)
+    return Law((2,), list(map(OldStyle, margins)), whiten, given=[1], description=description)
 
 
 def _of_elliptical(centre: Array, matrix: Array, df: float) -> Law:

@@ -1,7 +1,7 @@
 """Draws as samplers save them, since `check` also takes files. Start with `reader`.
 
 reader       `Draws`, which runs the steps below
-files        opens a source; `in_tables` and `layouts` work out its arrangement
+sources      opens a source; `coda`, `in_tables` and `layouts` work out its arrangement
 sheets       the one form that every source is brought to
 bookkeeping  finds chains, warm-up, divergences and weights among the variables
 listing      joins groups and files

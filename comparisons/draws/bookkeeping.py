@@ -13,6 +13,13 @@ _DIVERGENCE = re.compile(r"((is|has)_?)?diverg(ing|ent|ed|ence)|numerical_error"
 _WARMUP = re.compile(r"(i[sn]_?)?(warm[._]?up|tun(e|ing)|burn([._]?in)?|adapt(ing|ation)?)")
 _LOG_WEIGHT = re.compile(r"(log|ln)_?((importance|sample)_)?(weights?|wt|w)|lw")
 _WEIGHT = re.compile(r"(importance|sample|particle)_weights?")
+# Turing and hand-written samplers save their statistics under plain names, among the parameters.
+_STATISTIC = re.compile(
+    r"(nom_)?step_?size|(n|num)_(steps|leapfrogs?)|(max_)?tree_?depth|numerical_error"
+    r"|is_accept(ed)?|accept(ed|(ance)?_(rate|ratio|prob|stat))|(max_)?hamiltonian_energy(_error)?"
+)
+# These could as well be parameters, so they count only beside one of those.
+_HEIGHT = re.compile(r"lp|log_?(p|density|joint|prior|likelihood)|(potential_)?energy(_error)?")
 
 
 def _key(name: str) -> str:
@@ -42,14 +49,18 @@ def take_marks(
                 marks.setdefault(role, candidates.pop(name).values.ravel())
                 del variables[name]
     has_flag = any(_DIVERGENCE.fullmatch(_key(name)) for name in candidates)
+    scalars = [name for name, variable in candidates.items() if variable.size == 1]
+    if statistics := [name for name in scalars if _STATISTIC.fullmatch(_key(name))]:
+        statistics += [name for name in scalars if _HEIGHT.fullmatch(_key(name))]
     for name, variable in candidates.items():
-        is_own = are_statistics or name.endswith("__") or name.startswith(".")
+        is_statistic = name in statistics or name.endswith("__")
+        is_own = are_statistics or is_statistic or name.startswith(".")
         role, values = _recognised(name, variable, is_own, has_flag, bool(meant))
         if role in marks:
             values = marks[role] | values if values.dtype == bool else marks[role]
         if role:
             marks[role] = values
-        if role or name.endswith("__"):
+        if role or is_statistic:
             del variables[name]
     return marks
 
@@ -76,7 +87,7 @@ def _recognised(
         return "warmup", values.any(1)
     if variable.size != 1:
         return "", values
-    if key == "energy" and is_own:
+    if key in ("energy", "hamiltonian_energy") and is_own:
         return "energy", values.ravel()
     log_weight = _log_weight(name, values.ravel().astype(float), is_own, is_judged)
     return ("", values) if log_weight is None else ("log_weight", log_weight)

@@ -52,18 +52,21 @@ def from_table(table: Table, remarks: tuple[str, ...] = ()) -> Source:
     )
     rows = _long_rows(table, chain, draw) if chain and draw else None
     columns: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
+    others: dict[str, list[str]] = defaultdict(list)
     if rows is not None:
         columns["posterior"] = _widened(table, rows)
     for column, (group, name) in named.items() if rows is None else ():
         if group in sheets.GROUPS and (values := _read(table, column, name)) is not None:
             columns[group][name] = values
+        else:
+            others[group].append(split_name(name)[0])
     if chain is None and (numbers := _unnamed_chains(table.row_names)) is not None:
         columns["posterior"]["chain"] = numbers
     groups = {
         group: Sheet(gather({name: SavedArray(values, ()) for name, values in found.items()}))
         for group, found in columns.items()
     }
-    return Source(table.source, groups, remarks=remarks)
+    return Source(table.source, groups, remarks=remarks, passed_over=others)
 
 
 def _group_and_name(column: str) -> tuple[str, str]:

@@ -59,9 +59,11 @@ def from_arrays(given: Mapping[Any, Any], shapes: Shapes, source: str) -> Source
     variables = {n: v for g in sheets.VARIABLE_GROUPS for n, v in arrays.get(g, {}).items()}
     if not variables:
         raise InputError(f"{source} holds no draws.")
+    others = {n: list(v) for n, v in named.items() if n not in rest and n not in nested}
     if all(_has_places(array) for group in arrays.values() for array in group.values()):
         datasets = {g: xr.Dataset(_aligned(group)) for g, group in arrays.items()}
-        return Source(source, {g: sheets.from_dataset(d) for g, d in datasets.items() if d})
+        groups = {g: sheets.from_dataset(d) for g, d in datasets.items() if d}
+        return Source(source, groups, passed_over=others)
 
     layout = _layout_of(variables, shapes)
     places = None if layout.grid[0] == 1 else sheets.grid_places(*map(np.arange, layout.grid))
@@ -73,7 +75,7 @@ def from_arrays(given: Mapping[Any, Any], shapes: Shapes, source: str) -> Source
         strays |= {name: _values(own[name]) for name, fitted in found.items() if fitted is None}
     remarks = ("The arrays were read as (draw, chain, …).",) if layout.is_swapped else ()
     groups = {name: sheet for name, sheet in groups.items() if sheet.variables}
-    return Source(source, groups, remarks=remarks, strays=strays)
+    return Source(source, groups, remarks=remarks, strays=strays, passed_over=others)
 
 
 def _is_group(name: str) -> bool:
@@ -129,7 +131,7 @@ def _listed(array: Any, layout: Layout) -> SavedArray | None:
     if values is None:
         return None
     if isinstance(array, xr.DataArray) and not layout.is_last:
-        return SavedArray(values, sheets.labels_along(array, array.ndim - values.ndim + 1))
+        return SavedArray.labelled(values, array)
     return SavedArray.numbered(values)
 
 

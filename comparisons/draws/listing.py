@@ -1,13 +1,15 @@
 """Join a source's groups, and then its files, into one list of draws with their bookkeeping."""
 
 import dataclasses
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from analytic.spec.errors import InputError
+from comparisons import text
 from comparisons.draws import bookkeeping
 from comparisons.draws.layouts import Shapes
 from comparisons.draws.sheets import VARIABLE_GROUPS, SavedArray, Sheet, Source
@@ -18,24 +20,28 @@ class Listing:
     variables: dict[str, SavedArray]
     marks: dict[str, np.ndarray]  # as `bookkeeping.take_marks` gives them
     parameters: list[str]  # the variables that are no predictions
+    groups: dict[str, str]  # the group that each variable was taken from
     apart: dict[str, str] = field(default_factory=dict)  # what the others are, that fit no draw
     stray_divergences: int = 0  # recorded, but not on a listed draw
     unchecked: tuple[str, ...] = ()
-    forecasts: tuple[str, ...] = ()  # the variables that PyMC marks as drawn at new rows
+    passed_over: tuple[str, ...] = ()  # in words, the variables that were not loaded
 
     def __len__(self) -> int:
         return len(next(iter(self.variables.values())).values)
 
 
-def of_source(saved: Source, shapes: Shapes, at_new_rows: bool) -> Listing:
-    """The draws that the posterior shares with every group that holds something in `shapes`."""
+def of_source(saved: Source, shapes: Shapes, known: Collection[str], at_new_rows: bool) -> Listing:
+    """The draws that the posterior shares with every group that holds something in `shapes`.
+
+    The `known` names are the model's own, and so are no bookkeeping.
+    """
     groups = {
         name: dataclasses.replace(s, variables=dict(s.variables))
         for name, s in saved.groups.items()
     }
     marks = {
-        name: bookkeeping.take_marks(dict(sheet.beside), shapes, name == "sample_stats")
-        | bookkeeping.take_marks(sheet.variables, shapes, name == "sample_stats")
+        name: bookkeeping.take_marks(dict(sheet.beside), known, name == "sample_stats")
+        | bookkeeping.take_marks(sheet.variables, known, name == "sample_stats")
         for name, sheet in groups.items()
     }
     homes = _homes(groups, shapes, at_new_rows)
@@ -71,10 +77,26 @@ def of_source(saved: Source, shapes: Shapes, at_new_rows: bool) -> Listing:
             strays += int(lost.sum())
     # A total that repeats the flags must not count twice.
     flagged = strays + int(np.sum(found.get("diverging", 0)))
-    strays += max(_unplaced_divergences(saved, shapes) - flagged, 0)
+    strays += max(_unplaced_divergences(saved, known) - flagged, 0)
     parameters = [name for name in main.variables if name in variables]
-    forecasts = tuple(name for name, (group, _) in homes.items() if group == "predictions")
-    return Listing(variables, found, parameters, apart, strays, tuple(unchecked), forecasts)
+    left = tuple(_left_behind(saved, groups, homes))
+    where = {name: group for name, (group, _) in homes.items()}
+    return Listing(variables, found, parameters, where, apart, strays, tuple(unchecked), left)
+
+
+def _left_behind(
+    saved: Source, groups: dict[str, Sheet], homes: dict[str, tuple[str, SavedArray]]
+) -> Iterator[str]:
+    """The variables of other groups, and second copies of a variable that differ from the first."""
+    left = {group: list(names) for group, names in saved.passed_over.items()}
+    for group in filter(groups.__contains__, VARIABLE_GROUPS):
+        for name, own in groups[group].variables.items():
+            home, first = homes.get(f"{group}/{name}", homes[name])
+            if home != group and not np.array_equal(first.values, own.values):
+                left.setdefault(group, []).append(name)
+    for group, names in left.items():
+        if names and group != "sample_stats" and not re.fullmatch(r"warmup_\w+|\w+_data", group):
+            yield f"{text.joined(dict.fromkeys(names))} in {group}"
 
 
 def _homes(
@@ -136,11 +158,11 @@ def _place_marks(
     return unknown
 
 
-def _unplaced_divergences(saved: Source, shapes: Shapes) -> int:
+def _unplaced_divergences(saved: Source, known: Collection[str]) -> int:
     totals = {name: v for sheet in saved.groups.values() for name, v in sheet.totals.items()}
     counts = [0]
     for name, values in (totals | saved.strays).items():
-        if name in shapes or (name in totals and "diverg" not in name.casefold()):
+        if name in known or (name in totals and "diverg" not in name.casefold()):
             continue
         marks = bookkeeping.take_marks({name: SavedArray(np.ravel(values), ())}, (), False)
         if values.size > 1 and marks.keys() & {"warmup", "log_weight"}:
@@ -181,5 +203,5 @@ def joined(parts: Sequence[Listing], sources: Sequence[str]) -> Listing:
         variables=variables,
         marks=marks,
         stray_divergences=sum(part.stray_divergences for part in parts),
-        unchecked=tuple(dict.fromkeys(text for part in parts for text in part.unchecked)),
+        unchecked=tuple(dict.fromkeys(one for part in parts for one in part.unchecked)),
     )

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from analytic.spec.errors import InputError, suggest
+from analytic.spec.errors import InputError
 from comparisons.draws.sheets import SavedArray
 
 _ELEMENT = re.compile(r"(?P<base>[^\[]+?)(?:\[(?P<bracketed>.+)\]|\.(?P<dotted>\d+(?:\.\d+)*)\.?)")
@@ -33,14 +33,6 @@ def as_names(given: object) -> list[str]:
     ):
         raise InputError(f"Give the variables as a list of their names, not as {given!r}.")
     return list(names)
-
-
-def chosen_elements(elements: Collection[str], given: object) -> list[str]:
-    """Those that are named, themselves or by their variable."""
-    names, known = as_names(given), {name: name.partition("[")[0] for name in elements}
-    for name in set(names) - {*known, *known.values()}:
-        raise InputError(f"There is no variable {name!r}. {suggest(name, known.values())}")
-    return [element for element, variable in known.items() if element in names or variable in names]
 
 
 def gather(given: Mapping[str, SavedArray]) -> dict[str, SavedArray]:

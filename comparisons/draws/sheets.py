@@ -1,7 +1,8 @@
 """The one form that draws of every source are brought to: a list, one draw after another."""
 
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -17,13 +18,30 @@ GROUPS = (*VARIABLE_GROUPS, "sample_stats")
 OTHER_GROUPS = r"warmup_\w+|log_likelihood|log_prior|prior\w*|unconstrained_posterior|\w+_data"
 
 
+class Positions(list[str]):
+    """The labels of an axis that has none of its own: 0, 1, 2 and so on."""
+
+
 class SavedArray(NamedTuple):
     values: np.ndarray  # the first axis runs over the sheet's draws
     labels: tuple[list[str], ...]  # along each of the other axes
+    dims: tuple[str, ...] = ()  # their names, if they have any
 
     @classmethod
     def numbered(cls, values: np.ndarray) -> "SavedArray":
-        return cls(values, tuple(list(map(str, range(size))) for size in values.shape[1:]))
+        return cls(values, tuple(Positions(map(str, range(size))) for size in values.shape[1:]))
+
+    @classmethod
+    def labelled(cls, values: np.ndarray, like: xr.DataArray) -> "SavedArray":
+        """With the names and labels of the last axes of `like`."""
+        dims, labels = tuple(map(str, like.dims[like.ndim - values.ndim + 1 :])), []
+        for dim in like.dims[like.ndim - len(dims) :]:
+            own = [x.decode() if isinstance(x, bytes) else str(x) for x in like[dim].to_numpy()]
+            # ArviZ numbers an axis that it was told nothing about, and names it so.
+            is_made_up = dim not in like.coords or re.search(r"dim_\d+$", str(dim))
+            is_counted = own == list(map(str, range(len(own))))
+            labels.append(Positions(own) if is_made_up and is_counted else own)
+        return cls(values, tuple(labels), dims)
 
     @property
     def size(self) -> int:
@@ -51,10 +69,10 @@ class Source:
 
     source: str
     groups: dict[str, Sheet]
-    constants: Mapping[Any, Any] = field(default_factory=dict)
     remarks: tuple[str, ...] = ()
     strays: dict[str, np.ndarray] = field(default_factory=dict)  # laid out unlike the others
     tree: xr.DataTree | None = None  # if it is one, for its other groups
+    passed_over: Mapping[str, Iterable[str]] = field(default_factory=dict)  # variables, by group
 
 
 def bare(name: object) -> str:
@@ -75,8 +93,12 @@ def from_tree(tree: xr.DataTree, source: str) -> Source:
     groups = {name: sheet for name, data in found.items() if len(sheet := from_dataset(data))}
     if not groups.keys() & VARIABLE_GROUPS:
         raise InputError(f"{source} has no posterior variable with the dimensions chain and draw.")
-    constants = tree["constant_data"].data_vars if "constant_data" in tree.children else {}
-    return Source(source, groups, constants, tree=tree)
+    others = {
+        name: list(map(str, group.data_vars))
+        for name, group in tree.children.items()
+        if name not in GROUPS and place_names(group.to_dataset())[1] is not None
+    }
+    return Source(source, groups, tree=tree, passed_over=others)
 
 
 def place_names(data: xr.Dataset | xr.DataArray) -> tuple[Any, Any]:
@@ -110,12 +132,5 @@ def from_dataset(data: xr.Dataset) -> Sheet:
         ordered = array.expand_dims(lacking).transpose(*axes, ...)
         values = ordered.to_numpy().reshape(len(places[0]), *ordered.shape[len(axes) :])
         home = sheet.beside if lacking or name in data.coords else sheet.variables
-        home[str(name)] = SavedArray(values, labels_along(ordered, len(axes)))
+        home[str(name)] = SavedArray.labelled(values, ordered)
     return sheet
-
-
-def labels_along(array: xr.DataArray, skipped: int) -> tuple[list[str], ...]:
-    return tuple(
-        [x.decode() if isinstance(x, bytes) else str(x) for x in array[dim].to_numpy()]
-        for dim in array.dims[skipped:]
-    )

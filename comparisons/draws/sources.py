@@ -1,4 +1,4 @@
-"""Open whatever holds draws: NetCDF, Zarr, NumPy archives, CmdStan CSV, tables and objects."""
+"""Open whatever holds draws: NetCDF, Zarr, NumPy files, CmdStan CSV, CODA, tables and objects."""
 
 import csv
 import math
@@ -15,7 +15,7 @@ import pandas as pd
 import xarray as xr
 
 from analytic.spec.errors import InputError
-from comparisons.draws import in_tables, layouts, sheets
+from comparisons.draws import coda, in_tables, layouts, sheets
 from comparisons.draws.sheets import Source
 from comparisons.tables.cells import Spelling
 from comparisons.tables.files import ReadOptions, read_table, require_file
@@ -37,6 +37,8 @@ def read_draws(
     """Read one or more files of draws. Each further file adds its chains to those of the first."""
     if not paths:
         raise InputError("No file of draws was given.")
+    if chains := coda.read_chains(list(map(Path, paths))):
+        return Files(chains)
     contents = [(str(path), _read(Path(path), options or ReadOptions())) for path in paths]
     # A .npy takes its file's name, so beta_1.npy and beta_2.npy are two chains of beta.
     stems = {Path(path).stem for path in paths}
@@ -46,14 +48,18 @@ def read_draws(
     return Files(contents)
 
 
-def unpack(source: Any, shapes: layouts.Shapes) -> list[Source]:
-    """What the source holds, file by file."""
+def load(source: Any) -> Files:
+    """Read the files, if the source is a path or several."""
     if isinstance(source, str | os.PathLike):
         source = [source]
     if isinstance(source, list | tuple) and all(isinstance(p, str | os.PathLike) for p in source):
-        source = read_draws(source)
-    contents = source.contents if isinstance(source, Files) else [("The draws' object", source)]
-    return [_unpacked(content, shapes, name) for name, content in contents]
+        return read_draws(source)
+    return source if isinstance(source, Files) else Files([("The draws' object", source)])
+
+
+def unpack(source: Any, shapes: layouts.Shapes) -> list[Source]:
+    """What the source holds, file by file."""
+    return [_unpacked(content, shapes, name) for name, content in load(source).contents]
 
 
 def _unpacked(content: Any, shapes: layouts.Shapes, source: str) -> Source:

@@ -1,13 +1,13 @@
-"""Draws against any exact answer. It knows neither PyMC nor regression. Start with `verdict`.
+"""Draws against any answer. It knows neither PyMC nor regression. Start with `verdict`.
 
 verdict               pass, fail or inconclusive
-reference             all that it needs of an exact answer
+answer, reference     all that it needs to know of a posterior, and of one scalar
 scores                maps draws through their exact distribution
-series                the statistics that are tested
+series, joint         the statistics that are tested: of one scalar, and of several
 measure               their Monte Carlo errors
 diagnostics           whether those errors can be trusted
 estimators            ArviZ's ESS and R-hat, made quicker
 findings, dependence  a failure, in the user's variables
-results               the values that it returns
+judgement             the values that it returns
 ranks                 the verdict on a calibration
 """

@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from analytic.spec.arrays import Array
-from comparisons.judge.diagnostics import effective_size
+from comparisons.judge.diagnostics import mean_error
 from comparisons.judge.judgement import Finding
 from comparisons.text import joined
 
@@ -76,17 +76,13 @@ def _fisher(correlation: Array | float) -> Array:
     return np.asarray(np.arctanh(np.clip(correlation, -1 + 1e-15, 1 - 1e-15)))
 
 
-def _mcse(values: Array, independent: bool) -> float:
-    return float(values.std()) / math.sqrt(values.size if independent else effective_size(values))
-
-
 def _differing(pairs: Sequence[Pair], among: int, independent: bool) -> list[Finding]:
     """The worst first. A correlation's error is that of the mean of its influence function."""
     bound, found = -scipy.special.ndtri(_CHANCE / (2 * max(among, 1))), []
     for pair in pairs:
         first, second = ((draws - draws.mean()) / draws.std() for draws in pair.draws)
         sampled = float((first * second).mean())
-        mcse = _mcse(first * second - sampled * (first**2 + second**2) / 2, independent)
+        mcse = mean_error(first * second - sampled * (first**2 + second**2) / 2, independent)
         gap = abs(_fisher(sampled) - _fisher(pair.exact))
         if gap * max(1 - sampled**2, 1e-15) > bound * mcse:
             what = f"the correlation of {pair.names[0]} with {pair.names[1]}"
@@ -105,9 +101,9 @@ def _combination(block: Covariance, independent: bool) -> list[Finding]:
             ("mean", late, values.mean(), mean),
             ("sd", (late - late.mean()) ** 2 - 1, values.std(), sd),
         ):
-            if sd and abs(series.mean()) > _CLEAR * _mcse(series, independent):
+            if sd and abs(series.mean()) > _CLEAR * mean_error(series, independent):
                 what = f"the {kind} of the combination {_spelt(coefficients, block.names)}"
-                return [Finding("combination", what, float(sampled), exact)]
+                return [Finding("combination", what, float(sampled), exact, is_of_sd=kind == "sd")]
     return []
 
 

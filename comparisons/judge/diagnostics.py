@@ -11,12 +11,18 @@ import scipy
 from analytic.spec.arrays import Array
 from analytic.spec.limits import MAX_DRAWS
 from comparisons.draws.names import split_name
+from comparisons.draws.reader import Draws
 from comparisons.judge.estimators import array_stats
 from comparisons.text import apart, rounded_up
 
 MIN_DRAWS = 8  # per chain; ArviZ halves a chain, and needs four draws in each half
 MIN_ESS = 200
 _RHAT_FALSE_ALARM = 0.005
+_NO_CHAIN = (
+    "Taken in their order, these weighted draws are too few, or too slow a chain, to tell an error "
+    "from chance. If they are no chain, as from nested or importance sampling, say so with "
+    "--independent (independent=True in Python). If they are one, run it for longer."
+)
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,7 @@ class Health:
     divergences: int | None  # None if the draws do not record them
     divergence_note: str | None
     cause: str | None = None  # the one of those to put right first
+    is_short: bool = False  # that cause is too few draws
 
     def with_first(self, problems: Sequence[str]) -> "Health":
         """With problems that were found elsewhere, and that come before any other."""
@@ -57,6 +64,12 @@ class Health:
 def effective_size(values: Array) -> float:
     """ArviZ's ESS for a mean. The values are standardised, or it would take 1e-15 for constant."""
     return float(array_stats.ess((values - values.mean()) / (values.std() or 1.0), method="mean"))
+
+
+def mean_error(values: Array, independent: bool) -> float:
+    """ArviZ's MCSE of their mean."""
+    size = values.size if independent else effective_size(values)
+    return float(values.std(ddof=1)) / math.sqrt(size)
 
 
 def counted(chains: int, draws: int) -> str:
@@ -89,9 +102,8 @@ def without_constant_elements(scalars: Mapping[str, Array]) -> dict[str, Array]:
 
 def assess(
     parameters: Mapping[str, Array],
-    diverging: np.ndarray | None = None,
+    source: Draws,
     *,
-    independent: bool = False,
     min_ess: float = MIN_ESS,
     names: Mapping[str, str] | None = None,
     wanted: float = 0,
@@ -100,7 +112,7 @@ def assess(
 
     Sentences use the user's `names` for ours, and advise at least `wanted` draws in each chain.
     """
-    chains, draws = next(iter(parameters.values())).shape
+    (chains, draws), diverging, independent = source.grid, source.diverging, source.independent
     theirs = {name: (names or {}).get(name, name) for name in parameters}
     defects = [found for name, v in parameters.items() if (found := defect(theirs[name], v))]
     usable = {name: values for name, values in parameters.items() if np.isfinite(values).all()}
@@ -115,18 +127,18 @@ def assess(
     ess = slowest.ess if slowest and slowest.ess > 0 else chains * draws / 3
     advice = more_draws(max(wanted, 2 * draws * least / ess), chains)
 
-    mixing = []
+    mixing, shortage = [], None
     if draws < MIN_DRAWS or chains * draws < min_ess:
-        mixing.append(
-            f"Too few draws: {counted(chains, draws)} cannot tell an error from chance. {advice}"
-        )
+        shortage = f"Too few draws: {counted(chains, draws)} cannot tell an error from chance."
+        mixing.append(shortage := f"{shortage} {advice}")
     elif slowest:
         if slowest.ess < least:
-            mixing.append(
+            shortage = (
                 f"Too few effective draws: the {chains * draws:,} draws of {theirs[slowest.name]} "
                 f"are worth only {slowest.ess:.0f} independent ones, which cannot tell an error "
                 f"from chance. {advice} A better parameterisation would need fewer."
             )
+            mixing.append(shortage)
         if beyond := [row for row in varying if row.rhat > row.rhat_limit]:
             worst = max(beyond, key=lambda row: row.rhat)
             values = parameters[worst.name]
@@ -140,8 +152,12 @@ def assess(
     count, note = None if diverging is None else int(diverging.sum()), None
     if diverging is not None and count:
         note = _divergence_note({theirs[name]: v for name, v in usable.items()}, diverging)
-    cause = next(filter(None, [*defects, note, *mixing]), None)
-    return Health(chains, draws, rows, (*defects, *mixing), count, note, cause)
+    if mixing and source.may_be_no_chain and draws >= MIN_DRAWS:
+        mixing = [_NO_CHAIN]
+    problems = (*defects, *source.doubts)
+    cause = next(filter(None, [*problems, note, *mixing]), None)
+    is_short = cause is not None and cause is shortage
+    return Health(chains, draws, rows, (*problems, *mixing), count, note, cause, is_short)
 
 
 def _row(name: str, values: Array, count: int, independent: bool) -> Diagnostics:

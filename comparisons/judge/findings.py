@@ -7,14 +7,13 @@ draws are measured again as a person would measure them: by means, sds and corre
 import dataclasses
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from analytic.spec.arrays import Array
 from comparisons.judge import dependence
-from comparisons.judge.dependence import Covariance, Pair
+from comparisons.judge.answer import Answer
 from comparisons.judge.judgement import Check, Explanation, Finding, Judgement, Kind, RawMoments
 from comparisons.judge.measure import raw_moments
 from comparisons.judge.scores import Quantity
@@ -24,30 +23,25 @@ _CLEAR = 3.0  # Monte Carlo errors by which a raw moment is off; twice that if i
 _COARSEST = 0.2  # in exact sds; a looser agreement is no evidence of anything
 _MOST = 30  # findings that are worked out
 _HEAVY = {"mean": 2.0, "sd": 1.4}  # see `_measured`; the ratio is 1 for a normal
+_PRODUCTS = {"sizes": "the sizes of {} and {}", "spread": "the size of {} with {}"}
 _CENTRAL = np.array([0.16, 0.5, 0.84])
 _LEVELS = np.array([0.02, 0.1, 0.25, 0.4, 0.5, 0.6, 0.75, 0.9, 0.98])
 
 
-@dataclass(frozen=True, eq=False)
-class Variables:
-    """The checked draws, under the user's names and in the user's units."""
-
-    quantities: Iterable[tuple[str, Quantity]]  # each after the name that its checks have
-    blocks: Sequence[Covariance] = ()
-    pairs: Iterable[Pair] = ()  # further correlations, beyond those within a block
-    independent: bool = False
-
-
 @np.errstate(all="ignore")
-def explain(result: Judgement, variables: Variables) -> Explanation:
+def explain(result: Judgement, answer: Answer) -> Explanation:
     """A parameter's fault explains the joint checks' alarm, and either explains a prediction's."""
-    own, derived, right = _of_margins(result, variables)
-    together, are_right = dependence.correlations(variables.blocks, variables.independent)
+    blocks = [
+        dataclasses.replace(block, names=list(map(result.label, block.names)))
+        for block in answer.covariances()
+    ]
+    own, derived, right = _of_margins(result, answer)
+    independent = answer.match.draws.independent
+    together, are_right = dependence.correlations(blocks, independent)
     joint = [check for check in result.differing if check.is_joint]
     if joint and not own and not together:
-        together = dependence.beyond_correlations(
-            variables.blocks, variables.pairs, variables.independent
-        ) or [_as_checked(joint[0], result.label(joint[0].quantity))]
+        together = dependence.beyond_correlations(blocks, answer.pairs(), independent)
+        together = together or [_as_checked(joint[0], result.label(joint[0].quantity))]
         are_right = [] if together[0].kind == "combination" else are_right
     found = [*own, *(together if joint else ())] or derived
     if any(check.is_joint for check in result.checks):
@@ -56,9 +50,10 @@ def explain(result: Judgement, variables: Variables) -> Explanation:
 
 
 def _of_margins(
-    result: Judgement, variables: Variables
+    result: Judgement, answer: Answer
 ) -> tuple[list[Finding], list[Finding], list[str]]:
     """What is wrong with parameters, and with the worst derived quantity; and what is right."""
+    independent = answer.match.draws.independent
     checks: dict[str, dict[str, Check]] = defaultdict(dict)
     for check in result.checks:
         if not check.is_joint:
@@ -66,23 +61,25 @@ def _of_margins(
     ranked = list(dict.fromkeys(c.quantity for c in result.differing if not c.is_joint))
     moments = {raw.quantity: raw for raw in result.moments}
     differing, right = {}, {}
-    for ours, quantity in variables.quantities:
+    for checked in answer.quantities():
+        ours = checked.name
+        quantity = answer.as_saved(dataclasses.replace(checked, name=result.label(ours)), ours)
         if ours in ranked:
             differing[ours] = quantity
         if quantity.is_parameter and ours in moments:
             raw = moments[ours]
             if quantity.moments != (raw.exact_mean, raw.exact_sd):  # it was checked in other units
-                raw = raw_moments(quantity, variables.independent)
+                raw = raw_moments(quantity, independent)
             right[quantity.name] = _right_moments(quantity, raw, checks[ours])
     own: list[Finding] = []
     for ours in (name for name in ranked if differing[name].is_parameter):
         if len(own) < _MOST:
-            own += _of_margin(differing[ours], checks[ours], variables.independent)
+            own += _of_margin(differing[ours], checks[ours], independent)
     others = [name for name in ranked if not differing[name].is_parameter]
     derived = [
         dataclasses.replace(finding, derived=len(others))
         for ours in others[:1]
-        for finding in _of_margin(differing[ours], checks[ours], variables.independent)
+        for finding in _of_margin(differing[ours], checks[ours], independent)
     ]
     for finding in own:
         right[finding.subject] = [kind for kind in right[finding.subject] if kind != finding.kind]
@@ -161,14 +158,14 @@ def _of_shape(quantity: Quantity, ess: float) -> Finding | None:
 
 def _as_checked(check: Check, label: str) -> Finding:
     """The last resort: the check itself, on its own scale."""
-    if check.statistic == "sizes":
-        what = f"the correlation of the sizes of {label.replace(' × ', ' and ')}, once whitened,"
-        return Finding("correlation", what, check.error, 0.0, label)
+    if words := _PRODUCTS.get(check.statistic):
+        what = f"the correlation of {words.format(*label.rsplit(' × ', 1))}, once whitened,"
+        return Finding("correlation", what, check.exact + check.error, check.exact, label)
     kind: Kind = "combination" if check.is_joint else "shape"
     statistic = "mean" if check.is_joint and check.statistic != "sd" else check.statistic
     values = (math.exp(check.error), 1.0) if statistic == "sd" else (check.error, 0.0)
     what = f"the {statistic} of {label}, standardised by the exact answer,"
-    return Finding(kind, what, *values, label)
+    return Finding(kind, what, *values, label, is_of_sd=statistic == "sd")
 
 
 def _grouped(right: Mapping[str, list[str]]) -> Iterator[str]:

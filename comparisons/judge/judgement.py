@@ -23,6 +23,7 @@ class Check:
     ess: float
     critical: float  # the bound on |error| / mcse
     resolution: float | None  # None for a guard, which can fail a run but claims no precision
+    exact: float = 0.0  # the statistic's exact value, for a product of two
 
     @property
     def z(self) -> float:
@@ -75,6 +76,7 @@ class Finding:
     exact: float
     subject: str = ""  # the variables that it is about
     derived: int = 0  # if it is no parameter: how many such values differ
+    is_of_sd: bool = False  # for a combination: whether its sd is off, and not its mean
 
     @property
     def direction(self) -> str:
@@ -82,7 +84,7 @@ class Finding:
             if self.sampled * self.exact < 0 and min(abs(self.sampled), abs(self.exact)) > 0.1:
                 return "of the wrong sign"
             return "too strong" if abs(self.sampled) > abs(self.exact) else "too weak"
-        is_size = self.kind in ("sd", "shape") or self.what.startswith("the sd")
+        is_size = self.kind in ("sd", "shape") or self.is_of_sd
         words = ("too small", "too large") if is_size else ("too low", "too high")
         return words[self.sampled > self.exact]
 
@@ -94,11 +96,11 @@ class Finding:
         places = max(2, 1 - math.floor(math.log10(abs(self.sampled - self.exact) or 1)))
         return f"{self.sampled:z.{places}f}", f"{self.exact:z.{places}f}"
 
-    def sentence(self) -> str:
+    def sentence(self, reference: str = "the exact value") -> str:
         sampled, exact = self.values
         others = f" In all, {self.derived:,} predictions differ." * (self.derived > 1)
         return (
-            f"T{self.what[1:]} is {self.direction}: {sampled} in the draws, where the exact value "
+            f"T{self.what[1:]} is {self.direction}: {sampled} in the draws, where {reference} "
             f"is {exact}.{others}"
         )
 
@@ -169,6 +171,9 @@ class Judgement:
     assumed: tuple[str, ...] = ()  # the model as it was stated to us, a line for each prior
     predictions: PredictiveMoments | None = None
     advice: str = ""  # after a failure, in place of the usual hints about the model
+    preface: tuple[str, ...] = ()  # what a reader must know, whatever the verdict
+    contradictions: tuple[str, ...] = ()  # derived values that do not follow from their unknowns
+    is_short: bool = False  # the cause is too few draws
 
     @property
     def exit_code(self) -> int:
@@ -205,7 +210,8 @@ class Judgement:
     def notes(self) -> list[str]:
         """The reasons, the likely mistake and what went unchecked, in sentences."""
         mistakes = self.diagnosis.sentences() if self.diagnosis else []
-        return [*self.reasons, *mistakes, *self.remarks, *filter(None, [self.unchecked_note])]
+        left = filter(None, [self.unchecked_note])
+        return [*self.preface, *self.reasons, *mistakes, *self.remarks, *left]
 
     @property
     def unchecked_note(self) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from analytic.spec.arrays import Array
-from comparisons.judge.diagnostics import effective_size
+from comparisons.judge.diagnostics import effective_size, mean_error
 from comparisons.judge.judgement import Check, RawMoments
 from comparisons.judge.scores import Quantity
 from comparisons.judge.series import Series
@@ -26,13 +26,16 @@ class Measurement:
     degrees: float
     is_guard: bool
     stands_for: float
+    exact: float
     chain_distances: Array  # in exact sds, and signed
 
     def check(self, level: float) -> Check:
         """The check whose chance of a false alarm is `level`."""
         critical = -float(scipy.special.stdtrit(self.degrees, level / self.stands_for / 2))
         resolution = None if self.is_guard else critical * self.mcse
-        return Check(*self.labels, self.error, self.mcse, self.ess, critical, resolution)
+        return Check(
+            *self.labels, self.error, self.mcse, self.ess, critical, resolution, self.exact
+        )
 
     def is_far_off(self, level: float) -> bool:
         """Whether all chains are off on one side, even if each is worth a single draw."""
@@ -49,7 +52,7 @@ def measure(series: Series, independent: bool, reference_error: float = 0.0) -> 
     values, labels = series.values, (series.quantity, series.statistic, series.scale)
     if not np.isfinite(values).all():
         return Measurement(
-            labels, math.nan, math.nan, math.nan, math.nan, series.is_guard, 1.0, np.zeros(1)
+            labels, math.nan, math.nan, math.nan, math.nan, series.is_guard, 1.0, 0.0, np.zeros(1)
         )
     if series.statistic == "sd":
         distances = values.std(1)  # a slow chain looks narrow, so only a wide one is far off
@@ -64,7 +67,15 @@ def measure(series: Series, independent: bool, reference_error: float = 0.0) -> 
     degrees = max(1.0, ess - 1 if independent else min(ess, values.size) / _DRAWS_PER_DEGREE)
     mcse = math.hypot(sd / math.sqrt(ess), max(reference_error, series.reference_error))
     return Measurement(
-        labels, error, mcse, ess, degrees, series.is_guard, series.stands_for, distances
+        labels,
+        error,
+        mcse,
+        ess,
+        degrees,
+        series.is_guard,
+        series.stands_for,
+        series.exact,
+        distances,
     )
 
 
@@ -72,10 +83,7 @@ def raw_moments(quantity: Quantity, independent: bool) -> RawMoments:
     """ArviZ's MCSEs of the mean and the sd, taken on standardised draws."""
     mean, sd = float(quantity.draws.mean()), float(quantity.draws.std(ddof=1))
     standard = (quantity.draws - mean) / (sd or 1.0)
-    mcse_mean, mcse_variance = (
-        float(np.std(v, ddof=1)) / math.sqrt(v.size if independent else effective_size(v))
-        for v in (standard, standard**2)
-    )
+    mcse_mean, mcse_variance = (mean_error(v, independent) for v in (standard, standard**2))
     return RawMoments(
         quantity.name, *quantity.moments, mean, sd, sd * mcse_mean, sd * mcse_variance / 2
     )

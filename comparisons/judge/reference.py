@@ -1,8 +1,4 @@
-"""The reference interface: all that the judge knows of an exact answer.
-
-There are two kinds. `analytic.Marginal` is a solver averaged over its nodes, and
-`comparisons.distributions` adapts SciPy's distributions.
-"""
+"""All that the judge knows of one scalar's exact distribution."""
 
 from typing import Any, Protocol
 

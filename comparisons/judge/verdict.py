@@ -3,57 +3,36 @@
 import dataclasses
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 import scipy
 
-from analytic.spec.arrays import as_number
-from analytic.spec.errors import InputError, listed
+from analytic.spec.arrays import Array, as_number
+from analytic.spec.errors import listed
 from comparisons.judge import diagnostics, series
+from comparisons.judge.answer import Answer
 from comparisons.judge.judgement import Check, Judgement
 from comparisons.judge.measure import Measurement, measure, raw_moments
-from comparisons.judge.scores import Quantity
+from comparisons.matching.match import Match
 from comparisons.verdicts import Verdict
 
 # The nominal chance that a correct run fails. The promise is 1%; docs/verdict.md measures it.
 FALSE_ALARM = 0.002
 _SHORT = 50  # draws in a chain
 _SPARE = 1.5  # the draws that are advised allow for the scatter of the ESS
-_ROUNDING = (
-    "Rounding may have moved the exact answer itself by {}, so more draws will not help. "
-    "Centre and rescale the response and the inputs."
-)
+_NOTHING = "Nothing could be checked: these variables are constant, or often take one same value."
 
 
-@dataclass(frozen=True, eq=False)
-class Case:
-    """All that the judge is given. The two functions make their values anew for each judging."""
-
-    quantities: Callable[[], Iterable[Quantity]]
-    joint: Callable[[], Iterable[series.Series]] = tuple  # called only if every draw is usable
-    diverging: np.ndarray | None = None
-    independent: bool = False
-    reference_error: float = 0.0  # of the joint checks' exact values, in their own sds
-    impossible: tuple[str, ...] = ()  # what no single margin shows
-    doubts: tuple[str, ...] = ()  # why the draws' error cannot be trusted, beyond the diagnostics
-    names: dict[str, str] = field(default_factory=dict)  # the user's for ours, where they differ
-    why_rough: str = _ROUNDING  # what to say of a large reference error, whose size fills the {}
-
-
-def judge(name: str, case: Case, tolerance: float, false_alarm: float = FALSE_ALARM) -> Judgement:
-    """Judge all of a case's checks together, sharing `false_alarm` equally among them."""
-    tolerance = as_number(tolerance, "The tolerance")
-    error = case.reference_error  # and then the largest of any reference
-    parameters: dict[str, np.ndarray] = {}
-    derived: dict[str, np.ndarray] = {}
-    impossible = list(case.impossible)
-    measured: list[Measurement] = []
-    moments, defects = [], []
+def judge(answer: Answer, tolerance: float, false_alarm: float = FALSE_ALARM) -> Judgement:
+    """Judge all of an answer's checks together, sharing `false_alarm` equally among them."""
+    tolerance, match = as_number(tolerance, "The tolerance"), answer.match
+    independent, names, error = match.draws.independent, answer.names(), answer.error
+    impossible, measured = list(answer.impossible()), list[Measurement]()
+    moments, defects, constant = [], [], set()
     outliers: dict[str, bool] = {}  # for each sentence, whether the other draws are in place
-    for quantity in case.quantities():
-        theirs = case.names.get(quantity.name, quantity.name)
+    for quantity in answer.quantities():
+        theirs = names.get(quantity.name, quantity.name)
         finite = bool(np.isfinite(quantity.draws).all())
         if finite and (strays := quantity.impossible()).size:
             impossible.append(
@@ -61,46 +40,65 @@ def judge(name: str, case: Case, tolerance: float, false_alarm: float = FALSE_AL
                 f"{strays[0]:.6g}. Its exact distribution could never give them."
             )
         if quantity.moments[1] == 0 and finite:
+            constant.add(quantity.name)
             continue
-        (parameters if quantity.is_parameter else derived)[quantity.name] = quantity.draws
         defects.append(diagnostics.defect(theirs, quantity.draws))
         if finite and quantity.draws.shape[1] >= diagnostics.MIN_DRAWS:
-            own = max(case.reference_error, quantity.exact.error)
-            measured += (measure(s, case.independent, own) for s in series.of_quantity(quantity))
+            own = max(answer.error, quantity.exact.error)
+            measured += (measure(one, independent, own) for one in series.of_quantity(quantity))
             error = max(error, own)
             if (value := quantity.outlier()) is not None:
                 sentence = f"{theirs} has a draw, {value:.4g}, far outside its exact distribution."
-                sentence += " Was an initial value or some warm-up kept?" * (not case.independent)
-                outliers[sentence] = quantity.is_bulk_in_place and not case.independent
+                sentence += " Was an initial value or some warm-up kept?" * (not independent)
+                outliers[sentence] = quantity.is_bulk_in_place and not independent
             with np.errstate(over="ignore", invalid="ignore"):
-                moments.append(raw_moments(quantity, case.independent))
-    if not parameters and not derived:
-        raise InputError("There is nothing to check: no quantity has a distribution with an sd.")
-    if measured and not impossible and not any(defects):
-        measured += (measure(one, case.independent, error) for one in case.joint())
+                moments.append(raw_moments(quantity, independent))
+    if match.draws.grid[1] >= diagnostics.MIN_DRAWS and not impossible and not any(defects):
+        measured += (measure(one, independent, error) for one in _joint(answer, names))
 
     level = false_alarm / max(len(measured), 1)
     checks = tuple(one.check(level) for one in measured)
     far_off = any(c.differs and m.is_far_off(level) for c, m in zip(checks, measured, strict=True))
-    chains = parameters or derived
-    shape = next(iter(chains.values())).shape
     is_wrong = any(check.differs for check in checks)
-    wanted = _draws_needed(measured, is_wrong, level, tolerance, error, shape)
-    health = diagnostics.assess(
-        chains, case.diverging, independent=case.independent, names=case.names, wanted=wanted
-    ).with_first([*filter(None, defects), *case.doubts])
+    wanted = _draws_needed(measured, is_wrong, level, tolerance, error, match.draws.grid)
+    chains = _chains(match, constant, {raw.quantity for raw in moments})
+    health = diagnostics.assess(chains, match.draws, names=names, wanted=wanted)
     found = Judgement(
-        name, "inconclusive", (), tolerance, checks, tuple(moments), health, names=case.names
-    )
-    return _decide(found, impossible, outliers, far_off, (error, case.why_rough), wanted)
+        answer.name, "inconclusive", (), tolerance, checks, tuple(moments),
+        health.with_first(list(filter(None, defects))), names=names,
+        contradictions=match.contradictions, is_short=health.is_short and not any(defects),
+    )  # fmt: skip
+    return _decide(found, answer, impossible, outliers, far_off, error, wanted)
 
 
-def checks_of(case: Case, level: float) -> Iterator[Check]:
+def _chains(match: Match, constant: Collection[str], checked: Collection[str]) -> dict[str, Array]:
+    """The draws whose health counts: the parameters' or, if there are none, the predictions'."""
+    varying = [one for one in match.scalars if one.name not in constant] or match.scalars
+    chosen = [one for one in varying if one.variable.role != "predicted"] or varying
+    found = diagnostics.without_constant_elements({one.name: one.draws for one in chosen})
+    # A derived value that is not checked may well be constant.
+    kept = [
+        one
+        for one in chosen
+        if one.name in checked or (one.name in found and one.variable.role == "unknown")
+    ]
+    return {one.name: one.draws for one in kept or chosen}
+
+
+def _joint(answer: Answer, names: dict[str, str]) -> Iterator[series.Series]:
+    """It adds the words for each whitened axis to `names`."""
+    for whitened in answer.whitened():
+        names |= whitened.names(names)
+        yield from whitened.series()
+    yield from answer.series()
+
+
+def checks_of(answer: Answer, level: float) -> Iterator[Check]:
     """The checks one at a time, for a caller that can stop at the first that does not agree."""
-    varying = (quantity for quantity in case.quantities() if quantity.moments[1] != 0)
+    varying = (quantity for quantity in answer.quantities() if quantity.moments[1] != 0)
     margins = (one for quantity in varying for one in series.of_quantity(quantity))
-    for one in itertools.chain(margins, case.joint()):
-        yield measure(one, case.independent, case.reference_error).check(level)
+    for one in itertools.chain(margins, _joint(answer, {})):
+        yield measure(one, answer.match.draws.independent, answer.error).check(level)
 
 
 def _draws_needed(
@@ -127,10 +125,11 @@ def _draws_needed(
 
 def _decide(
     found: Judgement,
+    answer: Answer,
     impossible: list[str],
     outliers: dict[str, bool],
     far_off: bool,
-    roughness: tuple[float, str],
+    error: float,
     wanted: float,
 ) -> Judgement:
     def decided(verdict: Verdict, reasons: list[str], cause: str | None) -> Judgement:
@@ -141,8 +140,12 @@ def _decide(
     cause, stray = health.cause, next(filter(outliers.get, outliers), None)
     if impossible:
         return decided("fail", [*_few(impossible), *warnings], impossible[0])
-    if not roughness[0] < 1:
-        cause = roughness[1].format("a posterior sd or more")
+    if found.contradictions:
+        # If their margins differ too, those say more of how far off they are.
+        lead = None if differing else found.contradictions[0]
+        return decided("fail", [*_few(list(found.contradictions)), *warnings], lead)
+    if answer.obstacle or not error < 1:
+        cause = answer.obstacle or answer.why_rough("a posterior sd or more")
         return decided("inconclusive", [cause, *warnings], cause)
     if lost := [found.label(check.quantity) for check in found.checks if not check.is_computed]:
         warnings.append(
@@ -168,27 +171,23 @@ def _decide(
         return decided(
             verdict, reasons, stray or (cause if health.problems else next(iter(outliers)))
         )
-    if not health.problems and not lost:
-        warnings += _too_coarse(found, *roughness, wanted)
+    if not health.problems and not lost and (found.resolution or math.inf) > found.tolerance:
+        is_rough = not found.coarsest or found.coarsest.critical * error >= found.tolerance
+        rough = answer.why_rough(f"{error:.1g} sd") if found.coarsest else _NOTHING
+        warnings.append(rough if is_rough else _too_coarse(found, wanted))
+        found = dataclasses.replace(found, is_short=not is_rough and not cause)
     if warnings:
         return decided("inconclusive", warnings, cause or warnings[0])
     return decided("pass", [], None)
 
 
-def _too_coarse(
-    found: Judgement, reference_error: float, why_rough: str, wanted: float
-) -> list[str]:
-    coarsest, resolution = found.coarsest, found.resolution or math.inf
-    if resolution <= found.tolerance:
-        return []
-    if coarsest and coarsest.critical * reference_error >= found.tolerance:
-        return [why_rough.format(f"{reference_error:.1g} sd")]
+def _too_coarse(found: Judgement, wanted: float) -> str:
     chains, draws = found.health.chains, found.health.draws
-    return [
+    return (
         f"Too few draws: nothing differs, but {diagnostics.counted(chains, draws)} could hide an "
-        f"error of {resolution:.3f} sd (their resolution), and a pass needs {found.tolerance:g} or "
-        f"less. {diagnostics.more_draws(wanted, chains)}"
-    ]
+        f"error of {found.resolution:.3f} sd (their resolution), and a pass needs "
+        f"{found.tolerance:g} or less. {diagnostics.more_draws(wanted, chains)}"
+    )
 
 
 def _few(sentences: list[str], most: int = 3) -> list[str]:

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -9,7 +10,6 @@ import numpy as np
 import scipy
 
 from analytic.spec.arrays import Array
-from comparisons.problems.answer import Answer
 
 LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 
@@ -31,12 +31,14 @@ class Unknown:
         name = self.free_name
         return [f"{name}[{j}]" for j in range(*self.shape)] if self.shape else [name]
 
-    def unconstrained(self, values: Array) -> Array:
-        if self.transform is None:
-            return values
-        return np.asarray(
-            np.log(values) if self.transform == "log" else scipy.special.logit(values)
-        )
+    @property
+    def forms(self) -> dict[str, Callable[[Array], Array]]:
+        """The names that its draws may have, each with the map to its values."""
+        back = {None: np.asarray, "log": np.exp, "logit": scipy.special.expit}[self.transform]
+        return {
+            self.free_name: np.errstate(over="ignore")(lambda x: back(x)),
+            self.name: np.asarray,
+        }
 
 
 class Definition(ABC):
@@ -45,11 +47,20 @@ class Definition(ABC):
     variables: tuple[Unknown, ...]
     reach: Array | float = 2.0  # starting points are uniform within ± this, as Stan's are within 2
 
-    def as_pymcs(self, x: Any) -> list[Any]:
-        """One point, as the values of the PyMC model's `value_vars`."""
+    @property
+    def derived(
+        self,
+    ) -> Mapping[str, tuple[tuple[int, ...], Callable[[Mapping[str, Array]], Array]]]:
+        """Each deterministic's shape, and how it follows from the variables' draws."""
+        return {}
+
+    def parted(self, x: Any) -> dict[str, Any]:
+        """x as the values of the PyMC model's `value_vars`, in order."""
         sizes = [len(one.coordinates) for one in self.variables]
-        places = zip(self.variables, sizes, np.cumsum(sizes), strict=True)
-        return [x[end - size : end].reshape(one.shape) for one, size, end in places]
+        return {
+            one.free_name: x[..., end - size : end].reshape((*x.shape[:-1], *one.shape))
+            for one, size, end in zip(self.variables, sizes, np.cumsum(sizes), strict=True)
+        }
 
     @abstractmethod
     def log_density(self, x: Array) -> Array: ...
@@ -62,7 +73,8 @@ class Definition(ABC):
         """Add the variables to the open model. PyMC is passed in, so that nothing else loads it."""
 
     @abstractmethod
-    def answer(self) -> Answer: ...
+    def answer(self) -> Mapping[Any, Any]:
+        """As `check` takes SciPy's distributions. A `Law` may cover several whole variables."""
 
 
 def log_normal(standard: Array, log_sd: Array | float = 0.0) -> Array:

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+import comparisons
 from analytic.spec.arrays import Array, as_count, as_floats
 from analytic.spec.errors import InputError
 from comparisons.problems.definition import Definition
+from comparisons.verdicts import TOLERANCE
 
 if TYPE_CHECKING:
     from comparisons.run.printable import Comparison
-
-TOLERANCE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +72,7 @@ class Problem:
 
         `tolerance` and `independent` are those of `comparisons.check`.
         """
-        from comparisons.problems import judging  # noqa: PLC0415  a sampler needs no judge
-
-        return judging.judged(draws, self.definition, tolerance, independent).comparison
+        return comparisons.check(draws, self, tolerance=tolerance, independent=independent)
 
     def _points(self, x: ArrayLike, purpose: str) -> Array:
         points = x if type(x) is np.ndarray and x.dtype == float else as_floats(x, "x")

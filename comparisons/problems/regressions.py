@@ -1,9 +1,8 @@
 """Posteriors of regressions. The linear ones get their answers from `analytic.fit`."""
 
-import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy
@@ -12,51 +11,26 @@ from analytic import Group, HalfCauchy, HalfNormal, Model, Normal, fit
 from analytic.integration import modes, sobol
 from analytic.results import tabulated
 from analytic.spec.arrays import Array
-from analytic.spec.blocks import NOISE
 from comparisons import sine
-from comparisons.problems.answer import Answer
+from comparisons.distributions.law import Law
 from comparisons.problems.definition import Definition, Unknown, joined, log_normal
 
-if TYPE_CHECKING:
-    from comparisons.judge.series import Series
 
-
-def _linear_answer(
-    model: Model, scales: Mapping[str, str], names: Sequence[str], rows: Array,
-    weights: Callable[[Array], Array],
-) -> Answer:  # fmt: skip
-    """x starts with the logs of these `scales`, each by the model's name and the problem's.
-
-    The other variables have these `names`, and are `rows` @ the model's `weights` at x.
-    """
-    from comparisons.regression.quantities import between_scales  # noqa: PLC0415  as in `shapes`
+def _linear_law(model: Model, scales: Sequence[str], rows: Array) -> Law:
+    """Of these free scales, and then of `rows` @ the model's weights. `rows` is invertible."""
+    from comparisons.answers import fit_answer  # noqa: PLC0415  a sampler needs no judge
 
     exact, count = fit(model), len(scales)
-    margins = {name: exact.scale_marginal(f"{which}_sd") for which, name in scales.items()}
-    margins |= dict(zip(names, exact.predict(rows).marginals(noise=False), strict=True))
+    margins = [*map(exact.scale_marginal, scales), *exact.predict(rows).marginals(noise=False)]
 
-    def whiten(x: Array) -> Array:
-        flat = x.reshape(-1, x.shape[-1])
-        sds = {NOISE: exact.noise_sd} | dict(
-            zip(scales, np.exp(flat.T.clip(-99, 99)), strict=False)
-        )
-        white = exact.standardise(weights(flat), sds)
-        return white.clip(-1e30, 1e30).reshape(*x.shape[:-1], -1)
+    def whiten(values: Array) -> Array:
+        sds = {name: values[..., j] for j, name in enumerate(scales)}
+        return fit_answer.whiten(exact, values[..., count:] @ np.linalg.inv(rows).T, sds)
 
-    def more(_: Array, scores: Mapping[str, Array]) -> Iterator["Series"]:
-        for a, b in itertools.combinations(scales, 2):
-            product, label = scores[scales[a]] * scores[scales[b]], f"{scales[a]} × {scales[b]}"
-            yield between_scales(exact, (f"{a}_sd", f"{b}_sd"), product, label)
-
-    return Answer(
-        margins,
-        lambda x: joined(np.exp(x[..., :count]), weights(x) @ rows.T),
-        whiten,
-        tuple(scales.values()),
-        rows @ exact.whitening_root(),
-        rows @ exact.cov @ rows.T,
-        more,
-    )
+    return Law(
+        (len(margins),), margins, whiten, rows @ exact.whitening_root(), range(count),
+        cov=rows @ exact.cov @ rows.T, given_at_nodes=fit_answer.at_nodes(exact, scales),
+    )  # fmt: skip
 
 
 def _half_normal(log_sds: Array) -> Array:
@@ -87,10 +61,10 @@ class SharedScale(Definition):
         weights = pm.Normal("weights", 0, weight_sd, shape=self.design.shape[1])
         pm.Normal("targets", self.design @ weights, noise_sd, observed=self.targets)
 
-    def answer(self) -> Answer:
+    def answer(self) -> dict[Any, Any]:
         model = Model(self.design, self.targets, weight_sd=HalfNormal(1), noise_sd=HalfNormal(1))
-        scales, names = {"weight": "weight_sd", NOISE: "noise_sd"}, self.variables[2].coordinates
-        return _linear_answer(model, scales, names, np.eye(len(names)), lambda x: x[..., 2:])
+        scales = "weight_sd", "noise_sd"
+        return {(*scales, "weights"): _linear_law(model, scales, np.eye(len(model.names)))}
 
     def _standard(self, x: Array) -> tuple[Array, Array]:
         weights, precisions = x[..., 2:], np.exp(-x[..., :2])
@@ -137,17 +111,17 @@ class EightSchools(Definition):
             theta = pm.Deterministic("theta", mu + tau * pm.Normal("z", shape=8))
         pm.Normal("y", theta, self.ERRORS, observed=self.EFFECTS)
 
-    def answer(self) -> Answer:
+    def answer(self) -> dict[Any, Any]:
         design = np.column_stack([np.ones(8), np.eye(8)])
         priors = {0: Normal(0, 5), "*": Group("school", sd=HalfCauchy(5))}
         model = Model(design, self.EFFECTS, priors=priors, row_sd=self.ERRORS, noise_sd=1)
-
-        def weights(x: Array) -> Array:
-            return joined(x[..., 1:2], self._effects(x)[0] * np.exp(x[..., :1]))
-
-        names = ["mu", *(f"theta[{j}]" for j in range(8))]
         rows = np.vstack([np.eye(1, 9), design])
-        return _linear_answer(model, {"school": "tau"}, names, rows, weights)
+        return {("tau", "mu", "theta"): _linear_law(model, ["school_sd"], rows)}
+
+    @property
+    def derived(self) -> Mapping[str, Any]:
+        theta = (8,), lambda at: at["mu"][..., None] + at["tau"][..., None] * at["z"]
+        return {} if self.is_centred else {"theta": theta}
 
     def _effects(self, x: Array) -> tuple[Array, Array]:
         """Standardised, and as they are."""
@@ -199,16 +173,20 @@ class VaryingSlopes(Definition):
         curve = beta[0] + a[self.group] + (beta[1] + b[self.group]) * self.x
         pm.Normal("y", curve, self.NOISE_SD, observed=self.targets)
 
-    def answer(self) -> Answer:
-        scales = {"intercept": "intercept_sd", "slope": "slope_sd"}
-        own = {
-            tuple(f"{n}[{j}]" for j in range(self.GROUPS)): Group(n, sd=HalfNormal(1))
-            for n in scales
+    def answer(self) -> dict[Any, Any]:
+        priors: dict[Any, Any] = dict.fromkeys((0, 1), Normal(0, self.PRIOR_SD))
+        for name, first in (("intercept", 2), ("slope", 2 + self.GROUPS)):
+            priors[tuple(range(first, first + self.GROUPS))] = Group(name, sd=HalfNormal(1))
+        model = Model(self.design, self.targets, priors=priors, noise_sd=self.NOISE_SD)
+        scales, rows = ("intercept_sd", "slope_sd"), np.eye(len(model.names))
+        return {(*scales, "beta", "intercept", "slope"): _linear_law(model, scales, rows)}
+
+    @property
+    def derived(self) -> Mapping[str, Any]:
+        return {
+            name: ((self.GROUPS,), lambda at, n=name: at[f"{n}_sd"][..., None] * at[f"z_{n}"])
+            for name in ("intercept", "slope")
         }
-        names = ["beta[0]", "beta[1]", *itertools.chain(*own)]
-        priors: dict[Any, Any] = {**own, "*": Normal(0, self.PRIOR_SD)}
-        model = Model(self.design, self.targets, names=names, priors=priors, noise_sd=self.NOISE_SD)
-        return _linear_answer(model, scales, names, np.eye(len(names)), self._weights)
 
     def _sds(self, x: Array) -> Array:
         return np.exp(x[..., :2]).repeat(self.GROUPS, axis=-1)
@@ -248,20 +226,18 @@ class Logistic(Definition):
     def log_joint(self, theta: Array) -> Array:
         return self.log_density(theta)
 
-    def answer(self) -> Answer:
+    def answer(self) -> dict[Any, Any]:
         """By Sobol's nodes, as `solve` would. The density is log-concave, so it has one mode."""
-        from comparisons.solving.whitening import Whitening  # noqa: PLC0415  as in `shapes`
+        from comparisons.solving.whitening import Whitening  # noqa: PLC0415  as above
 
-        surface: Any = self
-        rng, names = np.random.default_rng(0), self.variables[0].coordinates
-        proposal = sobol.fitted(surface, [modes.settle(surface, np.zeros(3))], 1024, rng)
-        points, log_proposal = sobol.place(proposal, 2**17, rng)
-        mass = sobol.WeightedPoints.weighed(points, self.log_density(points), log_proposal).mass
-        tables: list[Any] = [tabulated.of_values(column, mass) for column in points.T]
-        whitening = Whitening.of(tables, points, mass)
-        assert whitening is not None
-        return Answer(
-            dict(zip(names, tables, strict=True)),
-            cov=np.cov(points.T, aweights=mass, ddof=0),
-            more=lambda values, _: whitening.series(values, names),
+        rng = np.random.default_rng(0)
+        proposal = sobol.fitted(self, [modes.settle(self, np.zeros(3))], 1024, rng)
+        nodes = sobol.weighed(self, proposal, 2**17, rng)
+        tables: list[Any] = [tabulated.of_values(column, nodes.mass) for column in nodes.points.T]
+        found = Whitening.of(tables, nodes.points, nodes.mass, [False] * 3)
+        assert found is not None
+        cov = np.cov(nodes.points.T, aweights=nodes.mass, ddof=0)
+        law = Law(
+            (3,), tables, found, found.root, cov=cov, at_nodes=found.at_nodes, error=found.error
         )
+        return {"beta": law}

@@ -6,10 +6,18 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy
 
+from analytic.results.marginals import GaussianMixture
 from analytic.spec.arrays import Array
 from comparisons.distributions.adapters import OldStyle
-from comparisons.problems.answer import Answer, from_scipy, mixture
+from comparisons.distributions.law import Law
 from comparisons.problems.definition import Definition, Unknown, joined, log_normal
+
+
+def _mixture(mass: Array, means: Array | float, sds: Array | float) -> GaussianMixture:
+    mass, means, sds = np.broadcast_arrays(mass / mass.sum(), means, sds)
+    mean = round(float(mass @ means), 10) + 0.0  # so that a mean of 0 is shown as 0
+    sd = math.sqrt(mass @ (sds**2 + (means - mean) ** 2))
+    return GaussianMixture(mass, means, sds, (mean, sd), 0.0)
 
 
 class Gaussian(Definition):
@@ -35,9 +43,8 @@ class Gaussian(Definition):
         else:
             pm.Normal("x", 0, self.sds)
 
-    def answer(self) -> Answer:
-        margins = from_scipy("x", (scipy.stats.norm(0, sd) for sd in self.sds))
-        return Answer(margins, whiten=lambda x: x @ self._whitening, root=self._root, cov=self.cov)
+    def answer(self) -> dict[Any, Any]:
+        return {"x": scipy.stats.multivariate_normal(0 * self.sds, self.cov)}
 
 
 class StudentT(Definition):
@@ -59,17 +66,8 @@ class StudentT(Definition):
     def declare(self, pm: Any) -> None:
         pm.MvStudentT("x", self.DEGREES, mu=np.zeros(self.SIZE), scale=np.eye(self.SIZE))
 
-    def answer(self) -> Answer:
-        margins = from_scipy("x", [scipy.stats.t(self.DEGREES)] * self.SIZE)
-        return Answer(margins, whiten=self._whiten, root=np.eye(self.SIZE))
-
-    def _whiten(self, x: Array) -> Array:
-        """Given the earlier coordinates, each is Student's again, and wider if they are large."""
-        degrees = self.DEGREES + np.arange(self.SIZE)
-        before = joined(0 * x[..., :1], (x[..., :-1] ** 2).cumsum(-1))
-        standard = x / np.sqrt((self.DEGREES + before) / degrees)
-        tail = scipy.special.stdtr(degrees, -np.abs(standard))
-        return np.asarray(np.copysign(scipy.special.ndtri(tail).clip(-8), standard))
+    def answer(self) -> dict[Any, Any]:
+        return {"x": scipy.stats.multivariate_t(np.zeros(self.SIZE), df=self.DEGREES)}
 
 
 class Skewed(Definition):
@@ -98,19 +96,15 @@ class Skewed(Definition):
         pm.Gamma("rate", 3, 2)
         pm.Beta("share", 1, 4)
 
-    def answer(self) -> Answer:
+    def answer(self) -> dict[Any, Any]:
         laws = scipy.stats.expon(), scipy.stats.gamma(3, scale=0.5), scipy.stats.beta(1, 4)
 
-        def values(x: Array) -> Array:
-            return joined(np.exp(x[..., :2]), scipy.special.expit(x[..., 2:]))
-
-        def whiten(x: Array) -> Array:
-            below = [law.cdf(v) for law, v in zip(laws, np.moveaxis(values(x), -1, 0), strict=True)]
+        def whiten(values: Array) -> Array:
+            below = [law.cdf(v) for law, v in zip(laws, np.moveaxis(values, -1, 0), strict=True)]
             return np.asarray(scipy.special.ndtri(np.stack(below, axis=-1)).clip(-8, 8))
 
-        margins = {v.name: OldStyle(law) for v, law in zip(self.variables, laws, strict=True)}
-        cov = np.diag([law.var() for law in laws])
-        return Answer(margins, values, whiten, root=np.eye(3), cov=cov)
+        margins, cov = list(map(OldStyle, laws)), np.diag([law.var() for law in laws])
+        return {("wait", "rate", "share"): Law((3,), margins, whiten, np.eye(3), cov=cov)}
 
 
 class Banana(Definition):
@@ -129,11 +123,11 @@ class Banana(Definition):
     def declare(self, pm: Any) -> None:
         pm.Normal("b", self._ridge(pm.Normal("a", 0, self.SD)), 1)
 
-    def answer(self) -> Answer:
+    def answer(self) -> dict[Any, Any]:
         standard = (np.arange(1_000) + 0.5) / 125  # b depends on |a| alone
-        of_b = mixture(np.exp(-(standard**2) / 2), self._ridge(self.SD * standard), 1.0)
-        margins = {"a": OldStyle(scipy.stats.norm(0, self.SD)), "b": of_b}
-        return Answer(margins, whiten=self._off_ridge, given=("a",))  # type: ignore[arg-type]
+        of_b = _mixture(np.exp(-(standard**2) / 2), self._ridge(self.SD * standard), 1.0)
+        margins: list[Any] = [OldStyle(scipy.stats.norm(0, self.SD)), of_b]
+        return {("a", "b"): Law((2,), margins, self._off_ridge, given=[0])}
 
     def _ridge(self, a: Any) -> Any:
         return self.BEND * (a**2 - self.SD**2)
@@ -160,12 +154,11 @@ class Funnel(Definition):
     def declare(self, pm: Any) -> None:
         pm.Normal("x", 0, pm.math.exp(pm.Normal("v", 0, self.SD) / 2), shape=self.SIZE)
 
-    def answer(self) -> Answer:
+    def answer(self) -> dict[Any, Any]:
         standard = np.arange(-90, 121) / 10
-        of_x = mixture(np.exp(-(standard**2) / 2), 0.0, np.exp(self.SD * standard / 2))
-        margins: dict[str, Any] = {"v": OldStyle(scipy.stats.norm(0, self.SD))}
-        margins |= {f"x[{j}]": of_x for j in range(self.SIZE)}
-        return Answer(margins, whiten=self._whiten, given=("v",))
+        of_x = _mixture(np.exp(-(standard**2) / 2), 0.0, np.exp(self.SD * standard / 2))
+        margins: list[Any] = [OldStyle(scipy.stats.norm(0, self.SD)), *[of_x] * self.SIZE]
+        return {("v", "x"): Law((len(margins),), margins, self._whiten, given=[0])}
 
     def _whiten(self, x: Array) -> Array:
         return np.asarray(x[..., 1:] * np.exp(-x[..., :1] / 2))
@@ -192,13 +185,11 @@ class TwoModes(Definition):
         modes = [pm.MvNormal.dist(centre, sd**2 * np.eye(2)) for centre, sd in pairs]
         pm.Mixture("x", self.SHARES, modes)
 
-    def answer(self) -> Answer:
-        margins = {
-            f"x[{j}]": mixture(self.SHARES, self.CENTRES[:, j], self.SDS[:, 0]) for j in range(2)
-        }
+    def answer(self) -> dict[Any, Any]:
+        margins = [_mixture(self.SHARES, centres, self.SDS[:, 0]) for centres in self.CENTRES.T]
         offsets = self.CENTRES - self.SHARES @ self.CENTRES
         cov = offsets.T * self.SHARES @ offsets + self.SHARES @ self.SDS**2 * np.eye(2)
-        return Answer(margins, whiten=self._whiten, given=("x[0]",), cov=cov)
+        return {"x": Law((2,), margins, self._whiten, given=[0], cov=cov)}
 
     def _standard(self, x: Array) -> Array:
         return np.asarray((x[..., None, :] - self.CENTRES) / self.SDS)

@@ -1,13 +1,8 @@
-"""The judge applied to a regression. Start with `comparing`.
+"""What a regression alone has. `targets.regression_target` puts it together.
 
-comparing                     `compare`
-budget                        samples again while the verdict is open
-selection                     finds the model's variables among the draws
-quantities                    what is checked
-judging                       calls the judge, and explains a failure
-variables, statement          the draws and the model under the user's names
-mistakes, suspects            the usual mistakes, and the models that they make
-plug_in                       m(x) and s²(x) beside the draws
-run_builder, figure_builder   gather a `Run`, and its figures' values
-criticism, surfaces, forward  compute those values
+sample                      its variables, and their draws
+statement                   the model under the user's names
+plug_in_gap                 m(x) and s²(x) beside the draws
+forward, regression_groups  the model run forwards, for criticism
+surfaces, group_exhibits    the values of its own figures
 """

@@ -9,10 +9,10 @@ from analytic.estimation.em import climb
 from analytic.spec.blocks import NOISE
 from comparisons.draws.names import element_name
 from comparisons.judge.judgement import PredictiveMoments
-from comparisons.regression.selection import Sample
+from comparisons.regression.sample import Sample
 from comparisons.run.figure_values import numbers
 from comparisons.run.printable import Comparison
-from comparisons.run.run_values import AT_LIMIT, Estimates, Predictive
+from comparisons.run.run_values import Estimates, Predictive
 
 
 def estimate(model: Model) -> Posterior:
@@ -20,16 +20,37 @@ def estimate(model: Model) -> Posterior:
     return fit(model.estimating_hyperpriors())
 
 
-def at_estimates(plug_in: Posterior) -> Model:
-    """The model with the estimates as its fixed scales."""
-    return plug_in.settled
+def fits_to_sample(model: Model) -> tuple[Posterior, list[Posterior], list[str]]:
+    """The plug-in's fit, the fits that `compare` tests, and any notes on those."""
+    if model.has_relevance:  # a pruned weight is exactly 0, so there is nothing of it to sample
+        learnt = fit(model)
+        if not (kept := [j for j, name in enumerate(model.names) if name not in learnt.pruned]):
+            raise InputError("Relevance pruned every weight, so there is nothing to sample.")
+        said = (
+            f"fixed is over the {len(kept):,} weights that were kept, at the estimated sds. "
+            "Relevance has no hyperpriors, so there is no other comparison."
+        )
+        return (exact := fit(learnt.settled.with_columns(kept))), [exact], [*learnt.notes, said]
+    if not (full := fit(model.integrating_estimates())).model.is_integrated:
+        return full, [full], []
+    estimated = estimate(model)
+    if not (estimated.maxima and estimated.maxima[0].is_limit):
+        return estimated, [fit(estimated.settled), full], []
+    values = {n: float(full.scale_marginal(f"{n}_sd").ppf(0.5)) for n in full.model.hyperpriors}
+    # Their means, unlike their medians, are sure to be possible together.
+    fixed = model.with_values(values | {n: one.mean for n, one in full.correlations.items()})
+    medians = ", ".join(f"{which} {fixed.scales[which]}" for which in values)
+    said = (
+        f"A limit cannot be sampled, so fixed uses the posterior medians ({medians}). "
+        "The plug-in is judged at the limit."
+    )
+    return estimated, [fit(fixed), full], [said]
 
 
 def describe(plug_in: Posterior) -> Estimates:
-    if not plug_in.maxima:
-        status = "as given"
-    elif plug_in.maxima[0].is_limit:
-        status = AT_LIMIT
+    is_limit = bool(plug_in.maxima) and plug_in.maxima[0].is_limit
+    if not plug_in.maxima or is_limit:
+        status = "the limit of the evidence" if is_limit else "as given"
     else:
         start = {name: sd**-2 for name, sd in plug_in.maxima[0].sds.items()}
         start |= plug_in.maxima[0].correlations
@@ -44,13 +65,13 @@ def describe(plug_in: Posterior) -> Estimates:
         plug_in.weight_precision, plug_in.noise_precision, plug_in.weight_sd, plug_in.noise_sd,
         plug_in.log_evidence, status,
         {n: plug_in.scales[f"{n}_sd"].mean for n in plug_in.model.scales},
-        {name: moments.mean for name, moments in plug_in.correlations.items()},
+        {name: moments.mean for name, moments in plug_in.correlations.items()}, is_limit,
     )  # fmt: skip
 
 
 def pair(exact: Posterior, sample: Sample) -> PredictiveMoments | None:
     """The draws beside their own exact answer. None if they say nothing of predictions."""
-    noise_sd = sample.with_fixed(exact.model).get(NOISE)
+    noise_sd = sample.with_fixed.get(NOISE)
     if sample.at is None or sample.at_row_sd is None:
         return None
     with np.errstate(invalid="ignore", over="ignore"):

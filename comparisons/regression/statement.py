@@ -1,35 +1,33 @@
 """The model as it was stated to us, in the user's names, to hold against their own code."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from analytic.spec.blocks import NOISE, Scaled
-from analytic.spec.model import Model
 from analytic.spec.scales import POWERS, Fixed, Hyperprior
-from comparisons.draws.names import element_name
+from comparisons.regression.sample import Sample
 from comparisons.text import joined
 
 _RAISED = {1: "{}", 2: "{}²", 0.5: "√{}", -1: "1/{}", -2: "1/{}²", -0.5: "1/√{}"}
 _LONGEST_SUM, _MOST_PRIORS = 64, 4
 
 
-def lines(model: Model, aliases: Mapping[str, str]) -> Iterator[str]:
+def lines(sample: Sample) -> Iterator[str]:
     """The likelihood of the target t, then each prior."""
-    ours = [element_name("weights", [column]) for column in model.names]
-    weights = [aliases.get(name, name) for name in ours]
+    model, weights = sample.model, sample.weight_names
     mean = " + ".join(map(_term, weights, model.names))
     is_long = len(mean) > _LONGEST_SUM
     relative = ", times each row's own sd" * (model.summary.log_row_sd is not None)
     yield (
         f"t ~ Normal({'the sum of each weight × its column' if is_long else mean}, "
-        f"{_argument(model, NOISE, aliases)}{relative}), on {model.summary.count:,} rows"
+        f"{_argument(sample, NOISE)}{relative}), on {model.summary.count:,} rows"
     )
     if is_long:
         yield f"the {len(weights):,} columns, in order: {joined(model.names, 6)}"
     by_prior = defaultdict(list)
     for name, prior in zip(weights, model.column_priors, strict=True):
         said = (
-            f"Normal(0, {_argument(model, prior.scale, aliases)})"
+            f"Normal(0, {_argument(sample, prior.scale)})"
             if isinstance(prior, Scaled)
             else str(prior)
         )
@@ -40,17 +38,11 @@ def lines(model: Model, aliases: Mapping[str, str]) -> Iterator[str]:
     if len(by_prior) > _MOST_PRIORS:
         yield f"and {len(by_prior) - _MOST_PRIORS:,} more priors"
     for which, scale in model.hyperpriors.items():
-        on, name = scale_in_draws(which, scale, aliases)
+        on, name = sample.scale_as_saved(which)
         stated = _RAISED[scale.power / POWERS[on]].format(name)
         yield f"{stated} ~ {scale.prior}" + " (our default)" * scale.is_default
     for term in model.correlated:
         yield f"the correlation of {joined(term.scales)} {term}"
-
-
-def scale_in_draws(which: str, scale: Hyperprior, aliases: Mapping[str, str]) -> tuple[str, str]:
-    """Whether the draws hold a scale as an sd, a variance or a precision, and under what name."""
-    on = next((on for on in POWERS if f"{which}_{on}" in aliases), scale.on)
-    return on, aliases.get(f"{which}_{on}", f"{which}_{on}")
 
 
 def _term(weight: str, column: str) -> str:
@@ -60,8 +52,8 @@ def _term(weight: str, column: str) -> str:
     return f"{weight} × {f'data[{column!r}]' if is_unclear else column}"
 
 
-def _argument(model: Model, which: str, aliases: Mapping[str, str]) -> str:
-    scale = model.scales[which]
+def _argument(sample: Sample, which: str) -> str:
+    scale = sample.model.scales[which]
     if isinstance(scale, Hyperprior):
-        return "=".join(scale_in_draws(which, scale, aliases))
+        return "=".join(sample.scale_as_saved(which))
     return f"{scale.on}={scale.value:.6g}" if isinstance(scale, Fixed) else str(scale)

@@ -1,8 +1,9 @@
-"""The values that a summary or a report shows, and the words for them. Start with `results`.
+"""The values that a summary or a report shows, and the words for them. Start with `printable`.
 
-results                `Comparison` and `Run`
-values, figure_values  their fields, as run folders store them
-opening                the first sentences
-predictions            sentences and tables on m(x) and s²(x)
-summary                the terminal's text
+printable                  `Comparison` and `Run`
+run_values, figure_values  their fields, as run folders store them
+opening                    the first sentences
+predictions                sentences and tables on m(x) and s²(x)
+summary, notebook          the terminal's text, and a notebook's
+histograms                 the values of the marginals' figure
 """

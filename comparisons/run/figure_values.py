@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 type Numbers = tuple[float, ...]
 type Grid = tuple[Numbers, ...]
 
-BROKEN = "It could not be computed"  # how the absence of an exhibit that should be there begins
+SENSITIVE = 0.05  # ArviZ's threshold for prior sensitivity, from Kallioinen and others (2023)
 
 
 def numbers(values: ArrayLike) -> Numbers:
@@ -30,14 +30,13 @@ class ShownRows:
 
 @dataclass(frozen=True)
 class Replicates:
-    """Simulated targets at the unselected rows, and how often each statistic exceeds the data's."""
+    """Simulated data sets, and how often each statistic exceeds the data's."""
 
     examples: Grid
     exceedance: dict[str, float]
-    # For any model but a regression: the observed variable, some of its values, and its size.
-    name: str = ""
-    observed: Numbers = ()
-    rows: int = 0
+    name: str  # of the observed variable
+    observed: Numbers  # some of its values
+    rows: int  # all of them
 
 
 @dataclass(frozen=True)
@@ -115,7 +114,7 @@ class ExactLoo:
 
 @dataclass(frozen=True)
 class Psis:
-    """ArviZ's leave-one-out of one observed variable, where there is no exact one."""
+    """ArviZ's leave-one-out of the observed variables, where there is no exact one."""
 
     name: str
     count: int
@@ -166,3 +165,4 @@ class Exhibits:
     psis: Psis | None = None
     ranking: tuple[LooRank, ...] | None = None
     absent: dict[str, str] = field(default_factory=dict)  # why each missing one is missing
+    broken: tuple[str, ...] = ()  # those of them that should be there, and could not be computed

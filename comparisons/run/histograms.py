@@ -1,6 +1,6 @@
 """Each quantity's draws over its exact density, for the few that a report has room for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import scipy
@@ -14,9 +14,13 @@ _MARGINS, _BINS = 6, 40
 
 
 def of_worst(
-    candidates: Sequence[str], quantities: Iterable[Quantity], result: Judgement
+    quantities: Iterable[Quantity], result: Judgement, shown: Collection[str]
 ) -> tuple[Margin, ...]:
-    """Of the candidates: some single numbers, as scales are, and the nearest to their bounds."""
+    """Some single numbers, as scales are, and the quantities that came nearest to their bounds."""
+    candidates = [raw.quantity for raw in result.moments if not shown or raw.quantity in shown]
+    parameters = {row.name for row in result.health.rows}
+    if all(check.is_joint or check.quantity in parameters for check in result.telling):
+        candidates = [name for name in candidates if name in parameters] or candidates
     severity: dict[str, float] = {}
     for check in result.checks:
         severity[check.quantity] = np.fmax(severity.get(check.quantity, 0.0), check.severity)

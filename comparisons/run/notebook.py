@@ -20,7 +20,7 @@ def of_comparison(test: Judgement) -> str:
     return display.as_html(
         _lead(f"Verdict: {test.verdict}", said, test, "t"),
         display.table(header, rows),
-        display.sentences([test.headline(), *summary.unsaid(test.notes, said)]),
+        display.sentences([test.headline(), *opening.unsaid(test.notes, test)]),
     )
 
 

@@ -1,6 +1,6 @@
 """A result's first sentences: what happened, and what to do. Every view shows these same ones."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from comparisons.run.run_values import Inputs, RunValues
 from comparisons.text import joined, percent, rounded_up
 
 MOST_FINDINGS = 3
-MORE = "More differs, as the table shows."
 _NARROW = 1.2  # a check this near its bound may be the rare false alarm
 _OUTCOMES = {"pass": "passed", "fail": "failed", "inconclusive": "is inconclusive"}
 _VOUCHES = (
@@ -30,33 +29,59 @@ _WHERE_TO_LOOK = {
 }
 
 
+type Paragraph = str | tuple[str, ...]  # one sentence or a few, each of which may be a note too
+
+
 def of_run(run: RunValues) -> list[str]:
+    return _joined(_of_run(run))
+
+
+def of_comparison(test: Judgement, *, has_table: bool = True) -> list[str]:
+    """`has_table` says that a table of all that differs will follow."""
+    return _joined(_of_comparison(test, None, has_table))
+
+
+def unsaid(notes: Iterable[str], of: RunValues | Judgement) -> list[str]:
+    """The notes that the opening does not hold."""
+    paragraphs = _of_comparison(of, None) if isinstance(of, Judgement) else _of_run(of)
+    said = {part for one in paragraphs for part in ([one] if isinstance(one, str) else one)}
+    return [note for note in notes if note not in said]
+
+
+def _joined(paragraphs: Iterable[Paragraph]) -> list[str]:
+    return [one if isinstance(one, str) else " ".join(filter(None, one)) for one in paragraphs]
+
+
+def _of_run(run: RunValues) -> Iterator[Paragraph]:
     if run.calibration:
-        return list(_of_calibration(run.calibration))
-    if run.health:
-        return list(_of_diagnostics(run.health))
-    if run.verdict == "pass":
-        tests = [test for test in run.comparisons if test.predictions]
-        said = [predictions.match(test, predictions.setting(run, test)) for test in tests]
-        return [*said, *predictions.gap(run), *_of_parameters(run.comparisons[-1]), _VOUCHES]
-    worst = run.featured
-    assert worst is not None
-    said = of_comparison(worst, run.inputs)
-    for other in (test for test in run.comparisons if test is not worst):
-        said.append(
-            f"All this is of the run {predictions.setting(run, worst)}. The run "
-            f"{predictions.setting(run, other)} {_OUTCOMES[other.verdict]}"
-            f"{' too' * (other.verdict == worst.verdict)}."
-        )
-    return said
+        yield from _of_calibration(run.calibration)
+    elif run.health:
+        yield from _of_diagnostics(run.health)
+    elif run.verdict == "pass":
+        yield from run.comparisons[-1].preface
+        yield from (predictions.match(test, run) for test in run.comparisons if test.predictions)
+        yield from (*predictions.gap(run), *_of_parameters(run.comparisons[-1]), _VOUCHES)
+    elif worst := run.featured:
+        yield from _of_comparison(worst, run.inputs)
+        for other in (test for test in run.comparisons if test is not worst):
+            yield (
+                f"All this is of the run {predictions.setting(run, worst)}. The run "
+                f"{predictions.setting(run, other)} {_OUTCOMES[other.verdict]}"
+                f"{' too' * (other.verdict == worst.verdict)}."
+            )
 
 
-def of_comparison(test: Judgement, inputs: Inputs | None = None) -> list[str]:
+def _of_comparison(
+    test: Judgement, inputs: Inputs | None, has_table: bool = True
+) -> Iterator[Paragraph]:
+    yield from test.preface
     if test.verdict == "pass":
-        setting = "with hyperpriors" * (test.name == "hyperprior")
-        said = [predictions.match(test, setting)] if test.predictions else []
-        return [*said, *_of_parameters(test), _VOUCHES]
-    return list(_of_failure(test, inputs) if test.verdict == "fail" else _of_doubt(test))
+        yield from [predictions.match(test)] if test.predictions else []
+        yield from (*_of_parameters(test), _VOUCHES)
+    else:
+        yield from (
+            _of_failure(test, inputs, has_table) if test.verdict == "fail" else _of_doubt(test)
+        )
 
 
 def assumed(test: Judgement | None, response: str = "t") -> tuple[str, list[str]] | None:
@@ -68,7 +93,7 @@ def assumed(test: Judgement | None, response: str = "t") -> tuple[str, list[str]
         "Compare your model with the one that was assumed:"
     )
     first, *rest = test.assumed
-    return warning, [response + first[1:] if first.startswith("t ~ ") else first, *rest]
+    return warning, [first if response == "t" else response + first.removeprefix("t"), *rest]
 
 
 def _of_parameters(test: Judgement) -> Iterator[str]:
@@ -90,22 +115,24 @@ def _of_parameters(test: Judgement) -> Iterator[str]:
             within += f" That is leaving out {joined(heavy)}, where rare values sway a variance"
             within += ", so quantiles were compared."
     yield f"The draws of {names} match the exact distribution{within}"
-    if set(test.unchecked) - {"curve", "prediction"}:
+    if test.unchecked:
         yield test.unchecked_note
 
 
-def _of_failure(test: Judgement, inputs: Inputs | None) -> Iterator[str]:
+def _of_failure(test: Judgement, inputs: Inputs | None, has_table: bool) -> Iterator[Paragraph]:
     findings, right = test.explanation.findings, test.explanation.right
     if test.cause or not findings:
         yield test.cause or test.reasons[0]
     yield from (finding.sentence() for finding in findings[:MOST_FINDINGS])
-    if findings[MOST_FINDINGS:]:
-        yield MORE
+    if findings[MOST_FINDINGS:] and has_table:
+        yield "More differs, as the table shows."
+    if findings and not test.cause:
+        yield from test.contradictions[:1]
     if test.predictions and not test.cause:
         yield predictions.mismatch(test, inputs)
     if right:
         yield f"What is right, within sampling error: {'; '.join(right)}."
-    yield "Next: " + " ".join(_next_steps(test, findings))
+    yield "Next:", *_next_steps(test, findings)
 
 
 def _next_steps(test: Judgement, findings: tuple[Finding, ...]) -> Iterator[str]:
@@ -119,7 +146,9 @@ def _next_steps(test: Judgement, findings: tuple[Finding, ...]) -> Iterator[str]
     yield "do not use these draws."
     if test.differing and not test.cause and test.differing[0].severity < _NARROW:
         yield "The difference is only just beyond chance, so confirm it with a longer run."
-    if likely:
+    if test.preface and test.advice:
+        yield test.advice
+    elif likely:
         yield f"Likely mistake: {'; or '.join(mistake.description for mistake in likely)}."
     elif test.health.divergence_note:
         yield test.health.divergence_note
@@ -134,11 +163,11 @@ def _next_steps(test: Judgement, findings: tuple[Finding, ...]) -> Iterator[str]
         yield _WHERE_TO_LOOK[findings[0].kind].format(joined(alike, 3))
 
 
-def _of_doubt(test: Judgement) -> Iterator[str]:
+def _of_doubt(test: Judgement) -> Iterator[Paragraph]:
     cause = test.cause or test.reasons[0]
-    yield cause + " The option is --draws, or draws= in Python." * (
-        bool(test.form) and "Draw about" in cause
-    )
+    yield cause, "The option is --draws, or draws= in Python." * bool(test.form and test.is_short)
+    if not test.checks and cause != test.health.cause:
+        yield test.health.cause or "The sampler's own diagnostics show no problem."
     for finding in test.explanation.findings[:1]:
         yield f"{finding.sentence()} With these draws, that is a hint and not proof."
     yield "As they are, the draws show neither that the sampler is right nor that it is wrong."

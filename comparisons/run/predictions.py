@@ -47,17 +47,19 @@ def errors(found: PredictiveMoments) -> tuple[np.ndarray, np.ndarray]:
         return mean, np.divide(found.sampled_var, found.exact_var) - 1
 
 
-def match(test: Judgement, setting: str) -> str:
+def match(test: Judgement, run: RunValues | None = None) -> str:
     assert test.predictions is not None
     mean, var = (float(np.abs(error).max()) for error in errors(test.predictions))
     exact = "m(x) and s²(x)" if test.name == "fixed" else "their own exact answer"
-    setting += " (the best fit to the data)" * ("EM" in setting)
-    said = f"{setting}, " * bool(setting) + f"the sampled mean and variance match {exact}"
+    lead = setting(run, test) if run else "with hyperpriors" * (test.name == "hyperprior")
+    if lead and test.name == "fixed" and run and not (run.estimates and run.estimates.is_limit):
+        lead += " (the best fit to the data)"
+    said = f"{lead}, " * bool(lead)
     if not np.isfinite([mean, var]).all() or var > 4 * (test.resolution or 0):
-        said = said.replace("sampled mean and variance", "predictions") + BY_QUANTILES
+        said += f"the predictions match {exact}{BY_QUANTILES}"
     else:
-        said += f": the mean to within {rounded_up(mean):g} sd, and the variance to within "
-        said += f"{percent(var)}."
+        said += f"the sampled mean and variance match {exact}: the mean to within "
+        said += f"{rounded_up(mean):g} sd, and the variance to within {percent(var)}."
     return said[0].upper() + said[1:]
 
 
@@ -154,9 +156,7 @@ def tables(run: RunValues) -> list[TextTable]:
 def _free(run: RunValues) -> list[str]:
     if run.model is None:
         return []
-    has_groups = {*run.model.free} - {WEIGHT, NOISE} or any(
-        "~" in c for c in run.model.correlations.values()
-    )
+    has_groups = {*run.model.free} - {WEIGHT, NOISE} or run.model.has_free_correlation
     return [_SCALES] if has_groups else list(map(symbol, run.model.free))
 
 

@@ -8,7 +8,6 @@ from importlib.metadata import version
 from typing import Any, Literal, Self
 
 from analytic.spec.arrays import in_parts
-from analytic.spec.blocks import NOISE, WEIGHT
 from analytic.spec.model import Model
 from comparisons.judge.diagnostics import Health
 from comparisons.judge.judgement import Judgement
@@ -18,7 +17,6 @@ from comparisons.text import joined
 from comparisons.verdicts import Verdict, worst
 
 PLUG_IN_LIMIT = 0.05  # in predictive sds
-AT_LIMIT = "the limit of the evidence"
 _PACKAGES = ("blrcheck", "pymc", "nutpie", "arviz", "arviz-stats", "numpy", "scipy")
 
 
@@ -32,16 +30,13 @@ class ModelCard:
     scales: dict[str, str]
     has_row_sd: bool
     data_hash: str  # SHA-256 of the design, the targets and the row sds, as 64-bit floats
-    correlations: dict[str, str] = field(default_factory=dict)  # by the scales that they join
+    correlations: dict[str, str]  # by the scales that they join
+    free: tuple[str, ...]  # the scales that have a prior and not a number
+    has_free_correlation: bool
 
     @property
     def stated(self) -> dict[str, str]:
         return self.scales | {f"correlation of {name}": v for name, v in self.correlations.items()}
-
-    @property
-    def free(self) -> list[str]:
-        """The names of the scales that have a prior and not a number."""
-        return [which for which, scale in self.scales.items() if "~" in scale]
 
     @classmethod
     def of(cls, model: Model) -> Self:
@@ -59,6 +54,8 @@ class ModelCard:
             model.summary.log_row_sd is not None,
             digest.hexdigest(),
             {joined(term.scales): str(term) for term in model.correlated},
+            tuple(model.hyperpriors),
+            bool(model.free_correlations),
         )
 
 
@@ -85,17 +82,9 @@ class Estimates:
     noise_sd: float
     log_evidence: float
     status: str
-    sds: dict[str, float] = field(default_factory=dict, hash=False)  # every scale's, by its name
-    correlations: dict[str, float] = field(default_factory=dict, hash=False)
-
-    def __post_init__(self) -> None:
-        if not self.sds:  # a run folder may record only the two above
-            known = {WEIGHT: self.weight_sd, NOISE: self.noise_sd}
-            self.sds.update({name: sd for name, sd in known.items() if sd is not None})
-
-    @property
-    def is_limit(self) -> bool:
-        return self.status == AT_LIMIT
+    sds: dict[str, float] = field(hash=False)  # every scale's, by its name
+    correlations: dict[str, float] = field(hash=False)
+    is_limit: bool
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,11 @@ _MOST_FINDINGS = 12
 
 def of_comparison(test: Judgement) -> Iterator[str]:
     yield f"Verdict: {test.verdict}"
-    sentences = opening.of_comparison(test)
-    yield from _lead(sentences, test, "t")
+    yield from _lead(opening.of_comparison(test), test, "t")
     yield "Details:"
     yield f"  {test.headline()}"
     yield from _differing(test, most=10)
-    yield from text.wrapped(unsaid(test.notes, sentences))
+    yield from text.wrapped(opening.unsaid(test.notes, test))
 
 
 def of_run(run: RunValues) -> Iterator[str]:
@@ -90,23 +89,18 @@ def _differing(test: Judgement, most: int) -> Iterator[str]:
         yield f"  and {rest:,} more"
 
 
-def unsaid(notes: Sequence[str], sentences: Sequence[str]) -> list[str]:
-    said = " ".join(sentences)
-    return [note for note in notes if note not in said]
-
-
 def remarks(run: RunValues) -> list[str]:
     """The run's notes that its opening has not said. One that holds for each test is said once."""
-    sentences, by_note = opening.of_run(run), defaultdict(list)
+    by_note = defaultdict(list)
     for test in run.comparisons:
         for note in test.notes:
             by_note[note].append(test.name)
     own = [
         note if len(names) == len(run.comparisons) else f"{names[0]}: {note}"
-        for note in unsaid(list(by_note), sentences)
+        for note in opening.unsaid(by_note, run)
         for names in [by_note[note]]
     ]
-    return [*own, *unsaid(run.own_notes, sentences)]
+    return [*own, *opening.unsaid(run.own_notes, run)]
 
 
 def estimated(run: RunValues) -> str:

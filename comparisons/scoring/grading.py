@@ -8,18 +8,17 @@ import numpy as np
 import scipy
 
 from analytic import InputError
-from comparisons import problems
+from comparisons import problems, route
 from comparisons.distributions.adapters import OldStyle
 from comparisons.judge.judgement import Check
 from comparisons.judge.scores import Quantity
-from comparisons.problems import judging
-from comparisons.problems.judging import Checked
 from comparisons.run import histograms, opening
 from comparisons.run.figure_values import Margin
 from comparisons.scoring import isolation
 from comparisons.scoring.cell_values import Cell, Trial
 from comparisons.scoring.samplers import SamplerRun
 from comparisons.scoring.worker import Job
+from comparisons.targets.target import Assessment, Request, target_of
 
 # The nominal chance that a correct sampler fails anywhere in its column. It is shared among all the
 # problems, so that a cell's verdict does not depend on which others were asked for.
@@ -28,11 +27,12 @@ FALSE_ALARM = 0.005
 
 def measured(tolerance: float, job: Job) -> Cell:
     outcome = isolation.outcome_of(job)
-    target, runs, fault = problems.get(job.problem).definition, list[Checked](), outcome.fault
+    problem, runs, fault = problems.get(job.problem), list[Assessment](), outcome.fault
     level = FALSE_ALARM / (len(problems.NAMES) * len(job.seeds))
     try:
         for run in outcome.runs:
-            runs.append(judging.judged(run.draws, target, tolerance, run.independent, level))
+            request = Request(tolerance=tolerance, independent=run.independent)
+            runs.append(route.assess(run.draws, target_of(problem, request), level))
     except InputError as error:
         fault = f"returned what cannot be judged. {str(error).removesuffix('.')}"
     trials = tuple(map(_trial, job.seeds, outcome.runs, runs))
@@ -48,12 +48,14 @@ def _size(check: Check) -> float:
     return abs(math.expm1(min(check.error, 700)) if check.statistic == "sd" else check.error)
 
 
-def _trial(seed: int, drawn: SamplerRun, checked: Checked) -> Trial:
+def _trial(seed: int, drawn: SamplerRun, checked: Assessment) -> Trial:
     result = checked.comparison
     resolved = [check for check in result.checks if check.resolution is not None]
     margins = [check for check in resolved if not check.is_joint]
     error, worst, implied, claimed = math.nan, "", math.nan, math.nan
-    if len(margins) == 2 * len(checked.quantities) and all(c.is_computed for c in resolved):
+    if len(margins) == 2 * len([*checked.answer.quantities()]) and all(
+        c.is_computed for c in resolved
+    ):
         largest = max(resolved, key=_size)
         error, worst = (
             _size(largest),
@@ -63,7 +65,7 @@ def _trial(seed: int, drawn: SamplerRun, checked: Checked) -> Trial:
         implied = 1 / float(np.mean([c.error**2 * (1 + (c.statistic == "sd")) for c in margins]))
         claimed = 1 / float(np.mean([1 / check.ess for check in margins]))
     rhat = max((r.rhat for r in result.health.rows if not math.isnan(r.rhat)), default=math.nan)
-    said = tuple(sentence for sentence in result.opening if sentence != opening.MORE)
+    said = tuple(opening.of_comparison(result, has_table=False))
     return Trial(
         seed, result.verdict, said, error, worst, result.resolution,
         result.health.divergences, rhat, implied, claimed, drawn.seconds or 0.0, drawn.gradients,
@@ -71,14 +73,16 @@ def _trial(seed: int, drawn: SamplerRun, checked: Checked) -> Trial:
     )  # fmt: skip
 
 
-def _margins(checked: Checked) -> Iterator[Margin]:
+def _margins(checked: Assessment) -> Iterator[Margin]:
     """The variable that is furthest off, and the whitened combination that is."""
     result, normal = checked.comparison, OldStyle(scipy.stats.norm())
-    variables = {one.name: one for one in checked.quantities}
+    variables = {one.name: one for one in checked.answer.quantities()}
     combinations = {
-        one.quantity: Quantity(result.label(one.quantity), one.values, normal)
-        for one in checked.joint
-        if one.statistic == "mean"
+        axis: Quantity(result.label(axis), whitened.values[..., k], normal)
+        for whitened in (
+            checked.answer.whitened() if any(c.is_joint for c in result.checks) else ()
+        )
+        for k, axis in enumerate(whitened.axes)
     }
     for kind in variables, combinations:
         own = [check for check in result.checks if check.quantity in kind and check.is_computed]

@@ -67,7 +67,7 @@ def _pymc(problem: Problem, draws: int) -> Sample:
     step, names = pm.NUTS(model=model), [value.name for value in model.value_vars]
 
     def sample(seed: int, draws: int = draws, tune: int = TUNE) -> SamplerRun:
-        starts = map(problem.definition.as_pymcs, problem.start(seed, CHAINS))
+        starts = (problem.definition.parted(x).values() for x in problem.start(seed, CHAINS))
         tree = pm.sample(
             draws, tune=tune, chains=CHAINS, cores=1, step=step, nuts_sampler="pymc", model=model,
             initvals=[dict(zip(names, start, strict=True)) for start in starts], random_seed=seed,
@@ -89,7 +89,7 @@ def _by_jax(problem: Problem, chain: Callable[[Any, Any, Any], tuple[Any, Any, A
     of_variables = get_jaxified_logp(problem.pymc())
 
     def log_density(x: Any) -> Any:
-        return of_variables(problem.definition.as_pymcs(x))
+        return of_variables(list(problem.definition.parted(x).values()))
 
     run = jax.jit(lambda key, start: chain(log_density, key, start))
     compiled = run.lower(jax.random.key(0), problem.start(0)).compile()

@@ -15,11 +15,11 @@ from analytic.spec.arrays import as_count, as_number
 from analytic.spec.errors import InputError
 from comparisons.calibration import parallel
 from comparisons.problems import NAMES, Problem, get
-from comparisons.problems.problem import TOLERANCE
 from comparisons.run.run_values import Provenance
 from comparisons.scoring import grading, samplers
 from comparisons.scoring.scoreboard import Score
 from comparisons.scoring.worker import Job
+from comparisons.verdicts import TOLERANCE
 
 type Sampler = str | Callable[[Problem, int], Any]
 

@@ -75,7 +75,7 @@ class Integrand:
     def challenged(
         self, points: Array, log_evidence: float, rng: np.random.Generator
     ) -> "Integrand":
-        """Itself if its nodes cover these points, and else one that has been made to.
+        """Return an integrand whose nodes cover these points.
 
         This is the only use of the draws, and it can only add a region to integrate.
         """

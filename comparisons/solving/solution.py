@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from analytic import InputError, display
+from analytic.integration import sobol
+from analytic.integration.proposal import Proposal
+from analytic.integration.sobol import WeightedPoints
 from analytic.results import tabulated
 from analytic.solvers import quadratic
-from analytic.spec.arrays import Array, as_count, as_number, read_only
+from analytic.spec.arrays import Array, read_only
 from analytic.spec.limits import MAX_CHECKED_POINTS
 from comparisons import text
 from comparisons.draws.names import element_name
@@ -20,9 +23,7 @@ from comparisons.solving.cloud import Cloud, Outputs
 from comparisons.solving.integrand import Integrand, NotGaussian
 from comparisons.solving.summaries import Summary
 from pymc_models.density import Density
-from pymc_models.user_model import UserModel
 
-TOLERANCE = 0.001
 _FIRST_NODES, _MOST_NODES = 2**11, 2**18
 _MOST_GRADIENTS, _MOST_NUMBERS = 2_000_000, 25_000_000
 _MOST_ROWS = 12
@@ -98,11 +99,11 @@ class Solution:
         return list(self.remembered[name])
 
     def refined(self, tolerance: float, rng: np.random.Generator) -> "Solution":
-        """One that aimed at this error, or at less."""
+        """Return a solution that aimed at this error, or at less."""
         return self if self._tolerance <= tolerance else _converged(self.integrand, tolerance, rng)
 
     def covering(self, points: Array, rng: np.random.Generator) -> "Solution":
-        """One whose nodes reach wherever the density is high among these points."""
+        """Return a solution whose nodes reach wherever the density is high among these points."""
         found = self
         for _ in range(3):
             integrand = found.integrand.challenged(points, found.log_evidence, rng)
@@ -184,18 +185,6 @@ class Solution:
             )
 
 
-def solve(model: Any, *, tolerance: float = TOLERANCE, seed: int = 0) -> Solution:
-    """The posterior of a `pm.Model` or a `bambi.Model`, by closed forms and quadrature.
-
-    The unknowns that are Gaussian given the rest (up to 600) are handled exactly, and the rest (up
-    to 15) integrated until the error is within `tolerance` posterior sds or the work allowed runs
-    out. A model beyond that reach raises `InputError`, with the reason.
-    """
-    tolerance = as_number(tolerance, "The tolerance")
-    rng = np.random.default_rng(as_count(seed, "seed", 0))
-    return solved(Density(UserModel.of(model)), tolerance, rng)
-
-
 def solved(
     density: Density, tolerance: float, rng: np.random.Generator, barred: Sequence[str] = ()
 ) -> Solution:
@@ -219,23 +208,24 @@ def _also_barred(density: Density, barred: Sequence[str], found: NotGaussian) ->
 
 
 def _converged(integrand: Integrand, tolerance: float, rng: np.random.Generator) -> Solution:
-    """Each attempt has fresh nodes, as many as the last one's error suggests."""
     density = integrand.density
     outputs = Outputs.of(integrand, _within_limit(density), rng)
     most = min(_MOST_NODES, _MOST_GRADIENTS // integrand.solver.cost, _MOST_NUMBERS // outputs.size)
     count = _FIRST_NODES * (4 if integrand.solver.cost < 10 else 1) if integrand.dimensions else 256
     size = int(min(np.clip(0.25 / tolerance**2, 2**16, 2**20), _MOST_NUMBERS // density.size))
-    while True:
-        try:
-            cloud = Cloud.of(outputs, count, size, rng)
-        except NotGaussian as found:
-            barred = [name for name in density.blocks if name not in integrand.gaussian]
-            return solved(density, tolerance, rng, _also_barred(density, barred, found))
+
+    def attempt(proposal: Proposal, count: int) -> tuple[Solution, WeightedPoints, float]:
+        adapted = replace(outputs, integrand=replace(integrand, proposal=proposal))
+        cloud = Cloud.of(adapted, count, size, rng)
         solution = Solution(cloud, summaries.of_cloud(cloud, rng), tolerance)
-        if solution.error <= tolerance or 2 * count > most or not integrand.dimensions:
-            return solution
-        growth = 2 ** math.ceil(1.4 * math.log2(1.2 * solution.error / tolerance))
-        count *= min(growth, 2 ** int(math.log2(most / count)))
+        return solution, cloud.nodes, solution.error
+
+    try:
+        counts = count, most if integrand.dimensions else count
+        return sobol.converged(attempt, integrand.proposal, counts, tolerance)
+    except NotGaussian as found:
+        barred = [name for name in density.blocks if name not in integrand.gaussian]
+        return solved(density, tolerance, rng, _also_barred(density, barred, found))
 
 
 def _within_limit(density: Density) -> list[str]:

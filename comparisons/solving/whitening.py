@@ -1,26 +1,27 @@
 """The dependence between a model's variables, as combinations that should be Normal(0, I)."""
 
-import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from analytic.integration.sobol import error_of
 from analytic.results import tabulated
 from analytic.results.tabulated import ScoreTable
 from analytic.spec.arrays import Array
-from comparisons.judge import series
+from comparisons.judge.joint import AtNodes
 
-NAME = "u"
-_LEAST_SD = 1e-4  # of what the earlier variables leave of one, below which they determine it
+# If the earlier variables leave less of one's sd than this, they determine it. A derived value may
+# follow from others but for its rounding, which a thin residual would magnify.
+_LEAST_SD, _LEAST_DERIVED_SD = 1e-4, 0.05
 
 
 @dataclass(frozen=True, eq=False)
 class Whitening:
     """Decorrelate the tamed variables, give each residual its normal scores, and decorrelate those.
 
-    The result need not be jointly normal, but its means and covariance are known, and it has no
-    heavy tails. Those are all that the joint checks use.
+    The result need not be jointly normal, but it has no heavy tails, and its law is `at_nodes`.
     """
 
     margins: Sequence[ScoreTable]
@@ -29,40 +30,43 @@ class Whitening:
     root: Array
     residuals: Sequence[ScoreTable]
     last_turn: Array
+    at_nodes: AtNodes
 
     @classmethod
-    def of(cls, margins: Sequence[ScoreTable], values: Array, mass: Array) -> "Whitening | None":
+    def of(
+        cls, margins: Sequence[ScoreTable], values: Array, mass: Array, is_derived: Sequence[bool]
+    ) -> "Whitening | None":
         """From the cloud's `values` (P × J) of the variables that have these margins."""
         tamed = _tamed(margins, values)
-        centre, cov = mass @ tamed, np.cov(tamed.T, aweights=mass, ddof=0)
-        kept: list[int] = []
-        for j in range(len(margins)):
-            explained = cov[j, kept] @ np.linalg.solve(cov[np.ix_(kept, kept)], cov[kept, j])
-            kept += [j] * bool(cov[j, j] - explained > _LEAST_SD**2 * cov[j, j])
+        centre, left, kept = mass @ tamed, np.cov(tamed.T, aweights=mass, ddof=0), []
+        cov = left.copy()
+        for j, least in enumerate(np.where(is_derived, _LEAST_DERIVED_SD, _LEAST_SD)):
+            if left[j, j] > least**2 * cov[j, j]:
+                kept.append(j)
+                left[j:, j:] -= np.outer(left[j:, j], left[j, j:]) / left[j, j]
         root = np.linalg.cholesky(cov[np.ix_(kept, kept)])
         white = (tamed - centre)[:, kept] @ np.linalg.inv(root).T
-        tables = [
-            t
-            for column in white.T
-            if isinstance(t := tabulated.of_values(column, mass), ScoreTable)
-        ]
+        tables = [t for v in white.T if isinstance(t := tabulated.of_values(v, mass), ScoreTable)]
         if len(tables) < len(kept):
             return None
-        scores = np.column_stack([table.score(v) for table, v in zip(tables, white.T, strict=True)])
+        scores = _scores(tables, white)
         variances, axes = np.linalg.eigh(scores.T * mass @ scores)
-        return cls(margins, kept, centre, root, tables, axes / np.sqrt(variances) @ axes.T)
+        turn = axes / np.sqrt(variances) @ axes.T
+        at_nodes = AtNodes(scores @ turn, mass, partial(error_of, mass))
+        return cls(margins, kept, centre, root, tables, turn, at_nodes)
 
-    def series(self, draws: Array, labels: Sequence[str]) -> Iterator[series.Series]:
+    @property
+    def error(self) -> float:
+        return float(np.mean([table.error for table in self.residuals]))
+
+    def __call__(self, draws: Array) -> Array:
         """For draws of shape (chain, draw, J)."""
-        white = (_tamed(self.margins, draws) - self.centre)[..., self.kept] @ np.linalg.inv(
-            self.root
-        ).T
-        scores = np.stack([t.score(white[..., j]) for j, t in enumerate(self.residuals)], axis=-1)
-        error = float(np.mean([table.error for table in self.residuals]))
-        kept = [labels[j] for j in self.kept]
-        turned = scores @ self.last_turn
-        for one in series.of_whitened(NAME, turned, {}, self.root, kept, is_jointly_normal=False):
-            yield dataclasses.replace(one, reference_error=error)
+        centred = (_tamed(self.margins, draws) - self.centre)[..., self.kept]
+        return _scores(self.residuals, centred @ np.linalg.inv(self.root).T) @ self.last_turn
+
+
+def _scores(tables: Sequence[ScoreTable], values: Array) -> Array:
+    return np.stack([table.score(values[..., j]) for j, table in enumerate(tables)], axis=-1)
 
 
 def _tamed(margins: Sequence[ScoreTable], values: Array) -> Array:

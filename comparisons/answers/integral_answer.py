@@ -1,0 +1,160 @@
+"""The solution of any model, by quadrature, as an answer."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from analytic.results.tabulated import ScoreTable
+from analytic.spec.arrays import Array
+from comparisons import text
+from comparisons.judge.answer import Answer
+from comparisons.judge.dependence import Covariance
+from comparisons.judge.joint import Whitened
+from comparisons.judge.judgement import Diagnosis, Judgement, Mistake
+from comparisons.judge.scores import Quantity
+from comparisons.matching.match import Match
+from comparisons.solving.solution import Solution
+from comparisons.solving.whitening import Whitening
+
+_CHALLENGERS = 200
+_ONE_DENSITY = (
+    "The exact answer comes from the model's own density, so no verdict can show a mistake in the "
+    "model itself."
+)
+
+
+def wanted_error(draws: int) -> float:
+    """About a third of the MCSE of so many good draws."""
+    return min(1 / (4 * math.sqrt(draws)), 0.01)
+
+
+class IntegralAnswer(Answer):
+    def __init__(self, match: Match, exact: Solution, seed: int) -> None:
+        super().__init__(match, seed)
+        self.exact, self.notes = exact, (*exact.method, _ONE_DENSITY)
+
+    def covering(self, rng: np.random.Generator) -> "IntegralAnswer":
+        """Return an answer whose nodes reach wherever the density is high among the draws."""
+        if (points := self._some_points()) is None:
+            return self
+        return IntegralAnswer(self.match, self.exact.covering(points, rng), self.seed)
+
+    def references(self) -> list[Any]:
+        return [margin for name in self.match.values for margin in self._margins(name)]
+
+    def impossible(self) -> Iterator[str]:
+        for label, draws, value in self._constants():
+            # An event that no node met may still happen.
+            is_event = np.isin(draws, (0, 1)).all() and np.mean(draws != value) < 1e-3
+            if not is_event and not np.allclose(draws, value, 1e-4, 1e-6):
+                yield f"{label} is always {value:.6g} in the model, but not in the draws."
+
+    def unchecked(self) -> Iterator[str]:
+        match, constant = self.match, {label for label, *_ in self._constants()}
+        for name in (name for name in match.values if name not in match.recomputed):
+            pairs = zip(match.elements(name), self._margins(name), strict=True)
+            if not self._is_solved(name):
+                yield f"{name} (random, or too large)"
+            elif lost := [one for one, margin in pairs if not margin and one not in constant]:
+                yield f"{text.joined(lost, 3)} (no continuous distribution)"
+        if len(self._together) > 1 and not self._whitening:
+            yield "the dependence between the variables"
+        if any(match.variables[name].role == "predicted" for name in match.values):
+            yield "the dependence between predictions"
+
+    def whitened(self) -> Iterator[Whitened]:
+        if len(self._together) > 1 and (found := self._whitening):
+            chosen = [quantity for *_, quantity in self._together]
+            yield Whitened(
+                found(_stacked(chosen)), [chosen[j].name for j in found.kept], root=found.root,
+                at_nodes=found.at_nodes, error=found.error,
+            )  # fmt: skip
+
+    def covariances(self) -> Iterator[Covariance]:
+        if light := [j for j, (*_, q) in enumerate(self._together) if np.isfinite(q.moments[1])]:
+            chosen, mass = [self._together[j][2] for j in light], self.exact.cloud.mass
+            values = np.nan_to_num(self._at_nodes()[:, light])
+            cov = np.atleast_2d(np.cov(values.T, aweights=mass, ddof=0))
+            yield Covariance([one.name for one in chosen], _stacked(chosen), mass @ values, cov)
+
+    def diagnosis(self, _: Judgement) -> Diagnosis | None:
+        integrand, nodes = self.exact.integrand, self.exact.cloud.nodes
+        peaks = [mode for mode in integrand.modes if mode.is_peak]
+        is_whole = {*integrand.density.blocks} <= {*integrand.gaussian, *self.match.values}
+        if len(peaks) < 2 or not is_whole or (points := self._some_points()) is None:
+            return None
+
+        def shares(theta: Array, mass: Array | None) -> Array:
+            nearest = np.argmin([peak.distance(theta) for peak in peaks], axis=0)
+            return np.bincount(nearest, mass, len(peaks)).astype(float)
+
+        drawn = shares(points[:, integrand.solver.others], None) / len(points)
+        wanted = shares(nodes.points, nodes.mass)
+        if (wanted - drawn)[worst := np.argmax(wanted - drawn)] < 0.1:
+            return None
+        said = (
+            f"the chains do not move freely between the posterior's {len(peaks)} modes. One holds "
+            f"{wanted[worst]:.0%} of its mass, and {drawn[worst]:.0%} of the draws"
+        )
+        return Diagnosis((Mistake("mode-missed", said),), (), ())
+
+    def _is_solved(self, name: str) -> bool:
+        return name in self.exact.mean or self.match.variables[name].role == "predicted"
+
+    def _margins(self, name: str) -> list[Any]:
+        unknown = [None] * math.prod(self.match.variables[name].shape)
+        return self.exact.margins(name) if self._is_solved(name) else unknown
+
+    def _constants(self) -> Iterator[tuple[str, Array, float]]:
+        for name in (name for name in self.match.values if name in self.exact.sd):
+            elements, means = self.match.elements(name), np.ravel(self.exact.mean[name])
+            for place in np.flatnonzero(np.ravel(self.exact.sd[name]) == 0).tolist():
+                yield elements[place], self.match.flat(name)[..., place], means[place]
+
+    def _some_points(self) -> Array | None:
+        """Of the draws on the unconstrained space, if they hold any of θ."""
+        integrand, count = self.exact.integrand, math.prod(self.match.draws.grid)
+        free = {
+            name: values.reshape(count, -1)[text.spread(count, _CHALLENGERS)]
+            for name, values in self.match.values.items()
+            if name in integrand.density.blocks
+        }
+        has_theta = free.keys() - set(integrand.gaussian)
+        return integrand.density.unconstrained(free, integrand.typical) if has_theta else None
+
+    @cached_property
+    def _together(self) -> list[tuple[str, int, Quantity]]:
+        """The joint checks' scalars, by variable and element. What is recomputed adds nothing."""
+        match, by_name = self.match, {quantity.name: quantity for quantity in self.quantities()}
+        return [
+            (name, place, by_name[element])
+            for name in match.values
+            if match.variables[name].role != "predicted" and name not in match.recomputed
+            for place, element in enumerate(match.elements(name))
+            if element in by_name and isinstance(by_name[element].exact, ScoreTable)
+        ]
+
+    def _at_nodes(self) -> Array:
+        return np.hstack([
+            self.exact.cloud.values(name, np.array([j for n, j, _ in self._together if n == name]))
+            for name in dict.fromkeys(name for name, *_ in self._together)
+        ])  # fmt: skip
+
+    @cached_property
+    def _whitening(self) -> Whitening | None:
+        key, remembered = tuple(one[:2] for one in self._together), self.exact.remembered
+        if key not in remembered:
+            margins: list[Any] = [quantity.exact for *_, quantity in self._together]
+            is_derived = [self.match.variables[name].role == "derived" for name, _ in key]
+            remembered[key] = Whitening.of(
+                margins, self._at_nodes(), self.exact.cloud.mass, is_derived
+            )
+        found: Whitening | None = remembered[key]
+        return found
+
+
+def _stacked(quantities: list[Quantity]) -> Array:
+    return np.stack([quantity.draws for quantity in quantities], axis=-1)

@@ -1,0 +1,158 @@
+"""The ways in. Each makes a target of the model that it is given, and takes the one `route`."""
+
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from analytic.spec.arrays import as_mapping, as_number
+from comparisons import route
+from comparisons.run.printable import Comparison, Run
+from comparisons.targets.target import Request, Target, target_of
+from comparisons.verdicts import SAMPLED_TOLERANCE, TOLERANCE
+
+if TYPE_CHECKING:
+    from comparisons.solving.solution import Solution
+
+
+def check(
+    draws: Any,
+    exact: Any,
+    *,
+    at: ArrayLike | None = None,
+    at_row_sd: ArrayLike | None = None,
+    var: Mapping[str, str] | None = None,
+    only: Collection[str] | None = None,
+    tolerance: float = TOLERANCE,
+    independent: bool = False,
+    seed: int = 0,
+) -> Comparison:
+    """Say whether the draws follow the exact distribution: pass, fail or inconclusive.
+
+    Parameters
+    ----------
+    draws
+        A DataTree, a dict of arrays of shape (chain, draw, …), a DataFrame, or the path or paths
+        of NetCDF, Zarr, NumPy, CmdStan, CODA or CSV files.
+    exact
+        An `analytic.Model` or its fit; a `pm.Model`, a `bambi.Model` or the result of `solve`; one
+        of the `problems`; or a SciPy distribution for each variable by its name. There a tuple of
+        names, such as ("mu", "s2"), takes a distribution of that many numbers.
+    at, at_row_sd
+        The rows that a regression's `curve` and `prediction` were drawn at, unless the draws
+        record them.
+    var, only
+        The draws' name for each of the model's variables, and which of those to check.
+    tolerance
+        The coarsest resolution, in exact sds, that may pass.
+    independent
+        The draws are not a Markov chain, so their diagnostics are skipped.
+    """
+    request = Request("check", at, at_row_sd, var, only, tolerance, independent, seed)
+    return route.assess(draws, target_of(exact, request)).comparison
+
+
+def assert_matches(draws: Any, exact: Any, **options: Any) -> Comparison:
+    """`check` for a test suite, with the same arguments. It returns the result if it passes.
+
+    Anything else raises an `AssertionError`, whose message says what differs and what to do.
+    """
+    __tracebackhide__ = True
+    result = check(draws, exact, **options)
+    if result.verdict != "pass":
+        raise AssertionError(repr(result))
+    return result
+
+
+def examine(
+    draws: Any,
+    exact: Any,
+    *,
+    at: ArrayLike | None = None,
+    at_row_sd: ArrayLike | None = None,
+    var: Mapping[str, str] | None = None,
+    only: Collection[str] | None = None,
+    tolerance: float = TOLERANCE,
+    independent: bool = False,
+    seed: int = 0,
+    var_names: Collection[str] | None = None,
+) -> Run:
+    """`check`, with all else that a report shows.
+
+    `var_names` are the variables that the report shows; all are still judged. For a regression, if
+    neither `at` nor the draws give rows to predict at, up to 50 of the data's are used.
+    """
+    request = Request("examine", at, at_row_sd, var, only, tolerance, independent, seed, var_names)
+    return route.examined(draws, target_of(exact, request))
+
+
+def diagnose(
+    draws: Any,
+    model: Any = None,
+    *,
+    var_names: Collection[str] | None = None,
+    against: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    independent: bool = False,
+) -> Run:
+    """ArviZ's summaries and checks for the draws of any model, in any form that `check` takes.
+
+    It returns a `Run` with `.health` and no verdict: with no exact answer, it claims no agreement.
+
+    Parameters
+    ----------
+    model
+        Any that `check` takes, to supply the predictions and log densities that the draws lack.
+    var_names
+        The variables to show. All are still diagnosed.
+    against
+        The draws of other fits of the same data, by name, to rank this one among by LOO.
+    """
+    request = Request("diagnose", independent=independent, seed=seed, var_names=var_names)
+    target = Target(None, request) if model is None else target_of(model, request)
+    return route.diagnosed(draws, target, as_mapping(against, "against", '{"robust": draws}'))
+
+
+def compare(
+    model: Any,
+    at: ArrayLike | None = None,
+    *,
+    at_row_sd: ArrayLike | None = None,
+    seed: int = 0,
+    tolerance: float = SAMPLED_TOLERANCE,
+    draws: int = 10_000,
+    chains: int = 4,
+    max_draws: int | None = None,
+    form: str = "auto",
+    sampler: str = "nutpie",
+    var_names: Any = None,
+) -> Run:
+    """Sample the model with PyMC, and judge the draws against the exact answer.
+
+    Each chain starts with `draws` draws, and gets up to `max_draws` (by default ten times as many)
+    if the resolution is coarser than `tolerance`. `var_names` are the variables that are shown.
+
+    For an `analytic.Model`, a scale that is a number stays fixed. Any other is estimated for the
+    `fixed` comparison, and for `hyperprior` has its own hyperprior or the default one. Without
+    `at`, predictions are at up to 50 of the rows. Any other model is sampled as it is.
+    """
+    from comparisons.budget import Budget  # noqa: PLC0415  the others need no PyMC
+    from pymc_models.running.sampling import Settings  # noqa: PLC0415
+
+    budget = Budget(Settings(draws, chains, form=form, sampler=sampler), max_draws, tolerance)
+    request = Request("compare", at, at_row_sd, tolerance=tolerance, seed=seed, var_names=var_names)
+    return route.compared(target_of(model, request), budget)
+
+
+def solve(model: Any, *, tolerance: float = 0.001, seed: int = 0) -> "Solution":
+    """The posterior of a `pm.Model` or a `bambi.Model`, by closed forms and quadrature.
+
+    The unknowns that are Gaussian given the rest (up to 600) are handled exactly, and the rest (up
+    to 15) integrated until the error is within `tolerance` posterior sds or the work allowed runs
+    out. A model beyond that reach raises `InputError`, with the reason.
+    """
+    from comparisons.solving.solution import solved  # noqa: PLC0415  as in `compare`
+
+    tolerance, target = as_number(tolerance, "The tolerance"), target_of(model, Request(seed=seed))
+    return solved(target.density, tolerance, np.random.default_rng(seed))

@@ -1,0 +1,120 @@
+"""What a report shows of any model against its data. No exhibit can cost the run its verdict."""
+
+import dataclasses
+import warnings
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+from typing import Any
+
+import arviz_stats
+import numpy as np
+import xarray as xr
+from arviz_base import from_dict
+
+from analytic import InputError
+from analytic.spec.arrays import Array
+from comparisons import text
+from comparisons.criticism import psis
+from comparisons.criticism.arviz_groups import Groups, by_row
+from comparisons.run.figure_values import (
+    SENSITIVE,
+    Exhibits,
+    Replicates,
+    Sensitivity,
+    grid,
+    numbers,
+)
+from comparisons.run.printable import Run
+
+type Recipes = Mapping[str, Callable[[], Any]]  # by the fields of `Exhibits`
+
+_MOST_ROWS, _MOST_REPLICATES, _EXAMPLES, _MOST_SCALED = 300, 400, 20, 250
+_STATISTICS: dict[str, Any] = {"mean": np.mean, "sd": np.std, "minimum": np.min, "maximum": np.max}
+
+
+def added_to(
+    run: Run, name: str, groups: Groups, parameters: Mapping[str, Array], others: Recipes
+) -> Run:
+    """The run with its exhibits, which are of the draws called `name`. `others` take precedence."""
+    found = gather({
+        "prior_predictive": partial(_replicates, groups, "prior_predictive"),
+        "posterior_predictive": partial(_replicates, groups, "posterior_predictive"),
+        "psis": partial(psis.of_fit, groups),
+        "sensitivity": partial(sensitivity, groups, parameters, run.shown),
+        **others,
+    })  # fmt: skip
+    if found.sensitivity:  # they are thinned, so they are not along the `draw` of the posterior
+        totals = {n: (("chain", "kept"), groups.total(f"log_{n}")) for n in ("prior", "likelihood")}
+        run.draws[name]["log_density"] = xr.Dataset(totals)
+    return dataclasses.replace(run, exhibits=found)
+
+
+def gather(recipes: Recipes) -> Exhibits:
+    found, absent, broken = {}, {}, []
+    for name, recipe in recipes.items():
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", UserWarning)  # the report speaks of a high Pareto k
+                warnings.simplefilter("ignore", FutureWarning)  # of ArviZ's own use of xarray
+                found[name] = recipe()
+        except InputError as error:
+            absent[name] = str(error)
+        except Exception as error:  # noqa: BLE001  the report says so, and the verdict stands
+            absent[name] = f"It could not be computed ({type(error).__name__}: {error})."
+            broken.append(name)
+            warnings.warn(f"{name}: {absent[name]}", RuntimeWarning, stacklevel=1)  # tests raise it
+    return Exhibits(**found, absent=absent, broken=tuple(broken))
+
+
+def _replicates(groups: Groups, group: str) -> Replicates:
+    """Of the first observed variable that this group holds too."""
+    simulated = groups[group]
+    for name, data in groups["observed_data"].items():
+        if name in simulated and data.dtype.kind in "fiub" and data.size:
+            values, observed = by_row(simulated[name]), data.to_numpy().astype(float).ravel()
+            if values.shape[2] != len(observed):
+                raise InputError(f"The {group} group has {name} at other rows than the data's.")
+            return replicates(str(name), values.reshape(-1, len(observed)), observed)
+    raise InputError(f"The {group} group holds none of the observed variables.")
+
+
+def replicates(name: str, simulated: Array, observed: Array) -> Replicates:
+    """Of simulated data sets, one in each row. A tie counts half, as it must for counts."""
+    rows = np.flatnonzero(np.isfinite(observed))
+    rows, exceedance = rows[text.spread(len(rows), _MOST_ROWS)], {}
+    simulated = simulated[np.ix_(text.spread(len(simulated), _MOST_REPLICATES), rows)]
+    if not (np.isfinite(simulated).all() and len(rows) > 1):
+        raise InputError("The data are a single value, or simulated ones are not finite.")
+    for kind, statistic in _STATISTICS.items():
+        theirs, own = statistic(simulated, axis=1), statistic(observed[rows])
+        exceedance[kind] = float(
+            np.where(np.isclose(theirs, own, 1e-12, 0), 0.5, theirs > own).mean()
+        )
+    examples = grid(simulated[text.spread(len(simulated), _EXAMPLES)])
+    return Replicates(examples, exceedance, name, numbers(observed[rows]), len(observed))
+
+
+def sensitivity(
+    groups: Groups, parameters: Mapping[str, Array], shown: Collection[str]
+) -> tuple[Sensitivity, ...]:
+    """By ArviZ's power-scaling, the most sensitive first. No sensitive one is left unshown."""
+    totals = {name: {"total": groups.total(name)} for name in ("log_prior", "log_likelihood")}
+    prior, likelihood = (one["total"] for one in totals.values())
+    usable = [name for name, v in parameters.items() if np.isfinite(v).all() and np.ptp(v)]
+    if not (usable and np.isfinite(prior + likelihood).all() and groups.count >= psis.LEAST_DRAWS):
+        raise InputError("There are too few usable draws.")
+    if not np.ptp(prior):
+        raise InputError("Every prior is flat, so there is none to scale.")
+    # Single numbers, as scales are, and those that were asked for come before long vectors.
+    first = [name for name in usable if name in shown or "[" not in name][:_MOST_SCALED]
+    names = dict.fromkeys([*first, *(usable[j] for j in text.spread(len(usable), _MOST_SCALED))])
+    each = (parameters[name][:, groups.kept] for name in names)
+    values = np.stack([(v - v.mean()) / (v.std() or 1.0) for v in each], axis=-1)
+    tree = from_dict({"posterior": {"value": values}, **totals})
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            sizes = [arviz_stats.psense(tree, group=g)["value"] for g in ("prior", "likelihood")]
+    except ValueError as error:  # as when the unknowns are discrete, and the densities repeat
+        raise InputError(f"ArviZ cannot reweight these draws: {error}.") from error
+    found = sorted(map(Sensitivity, names, *map(numbers, sizes)), key=lambda one: -one.prior)
+    return tuple(one for one in found if not shown or one.name in shown or one.prior >= SENSITIVE)

@@ -1,0 +1,83 @@
+"""The answer interface: what one set of draws is held against. It is all that the judge is given.
+
+Every method has a default, so a kind overrides only what it knows. One that has no references can
+still be judged by its `series`.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from comparisons.judge.dependence import Covariance, Pair
+from comparisons.judge.joint import Whitened
+from comparisons.judge.judgement import Diagnosis, Judgement
+from comparisons.judge.reference import Reference
+from comparisons.judge.scores import Quantity
+from comparisons.judge.series import Series
+from comparisons.matching.match import Match
+
+
+class Answer:
+    name = "draws"  # of the comparison, and of its file of draws
+    error = 0.0  # of what has no error of its own, in sds
+    obstacle = ""  # why there is nothing to hold the draws against, if there is not
+    notes: tuple[str, ...] = ()  # on how it was found
+
+    def __init__(self, match: Match, seed: int = 0) -> None:
+        self.match, self.seed = match, seed
+
+    def references(self) -> Iterable[Reference | None]:
+        """For each of the match's scalars in turn, its exact distribution if there is one."""
+        return ()
+
+    def quantities(self) -> Iterator[Quantity]:
+        """They are made anew each time, since all the references together may not fit in memory."""
+        pairs = zip(self.match.scalars, self.references(), strict=False)
+        for place, ((name, draws, variable), exact) in enumerate(pairs):
+            if exact is not None:
+                # The constant keeps these scores apart from draws made with the same seed.
+                seed = self.seed, place, 0xD15C
+                yield Quantity(name, draws, exact, variable.role != "predicted", seed)
+
+    def whitened(self) -> Iterable[Whitened]:
+        """The draws, made ready for the joint checks. It is called only if all are usable."""
+        return ()
+
+    def series(self) -> Iterable[Series]:
+        """Any further checks."""
+        return ()
+
+    def impossible(self) -> Iterable[str]:
+        """Sentences on draws that could never happen, though no margin shows it."""
+        return ()
+
+    def unchecked(self) -> Iterable[str]:
+        """What was matched, and is not covered by the checks."""
+        return ()
+
+    def names(self) -> dict[str, str]:
+        """The user's words for what is checked, where they differ from ours."""
+        return dict(self.match.names)
+
+    def why_rough(self, size: str) -> str:
+        return f"The exact answer's own error is about {size}, so more draws will not help."
+
+    # The rest serve only to explain a failure.
+
+    def as_saved(self, quantity: Quantity, ours: str) -> Quantity:
+        """The quantity that checks call `ours`, in the draws' own units."""
+        return quantity
+
+    def covariances(self) -> Iterable[Covariance]:
+        return ()
+
+    def pairs(self) -> Iterable[Pair]:
+        """Further correlations, beyond those in a covariance."""
+        return ()
+
+    def diagnosis(self, failed: Judgement) -> Diagnosis | None:
+        return None
+
+
+class NoAnswer(Answer):
+    def __init__(self, match: Match, why: str) -> None:
+        super().__init__(match)
+        self.obstacle = f"There is no exact answer to check these draws against. {why}"

@@ -1,0 +1,132 @@
+"""The one route from any model to its verdict.
+
+read and match the draws → get an answer, fine enough → judge → explain → criticise → run
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from analytic.spec.errors import InputError, listed, suggest
+from comparisons.criticism import exhibits, psis
+from comparisons.criticism.arviz_groups import Groups
+from comparisons.draws.names import as_names
+from comparisons.draws.reader import Draws
+from comparisons.judge import diagnostics, findings
+from comparisons.judge.verdict import FALSE_ALARM, judge
+from comparisons.run import histograms
+from comparisons.run.printable import Comparison, Run
+from comparisons.run.run_values import Provenance
+from comparisons.targets.target import Assessment, Target, tree_of
+from comparisons.verdicts import worst
+
+if TYPE_CHECKING:
+    from comparisons.budget import Budget
+
+
+def assess(source: Any, target: Target, false_alarm: float = FALSE_ALARM) -> Assessment:
+    """Read, match, judge and explain one set of draws."""
+    target, match = target.read(source)
+    answer = target.answer(match)
+    judged = judge(answer, target.request.tolerance, false_alarm)
+    known: dict[str, Any] = {
+        "unchecked": (*match.unchecked, *answer.unchecked()),
+        "remarks": (*match.draws.remarks, *answer.notes),
+        "preface": match.preface,
+    }
+    if judged.differing:
+        known["explanation"] = findings.explain(judged, answer)
+    if judged.verdict == "fail":
+        known["diagnosis"] = answer.diagnosis(judged)
+    result = target.described(Comparison(**vars(judged) | known), match)
+    return Assessment(target, source, answer, result)
+
+
+def examined(source: Any, target: Target) -> Run:
+    return _run(target, [assess(source, target)], Provenance.now(target.request.seed, None), [])
+
+
+def compared(target: Target, budget: "Budget") -> Run:
+    """Sample each form of the model until its verdict is settled, or the budget is spent."""
+    request, settings = target.request, budget.first
+    if request.var_names is not None:  # a misspelt name is refused before the work
+        variables = [name.partition("[")[0] for name in as_names(request.var_names)]
+        _chosen({one.name: [*one.keys, one.vector or ""] for one in target.variables}, variables)
+    sampled, notes = target.to_sample(settings)
+    seeds = np.random.SeedSequence(request.seed).generate_state(len(sampled)).tolist()
+    tests: list[Assessment] = []
+    for one, seed in zip(sampled, seeds, strict=True):
+        look = partial(_sample_and_assess, one)
+        numbers = sum(int(np.prod(variable.shape)) for variable in one.variables)
+        test, retries = budget.spend(look, numbers, seed, FALSE_ALARM / len(sampled))
+        tests, notes = [*tests, test], [*notes, *retries]
+    return _run(target, tests, Provenance.now(request.seed, settings.sampler), notes)
+
+
+def _sample_and_assess(target: Target, settings: Any, seed: int, false_alarm: float) -> Assessment:
+    return assess(target.sample(settings, seed), target, false_alarm)
+
+
+def diagnosed(source: Any, target: Target, rivals: Mapping[str, Any]) -> Run:
+    """The same route with no answer, and so with no verdict."""
+    target, match = target.read(source)
+    draws, every = match.draws, match.draws.scalars()
+    if not every:
+        raise InputError("The draws have no numeric variable.")
+    scalars = diagnostics.without_constant_elements(every)
+    remarks = [*match.preface, *draws.remarks, *(f"Left out: {text}." for text in draws.left_out)]
+    if constant := [name for name in every if name not in scalars]:
+        remarks.append(
+            f"{listed(constant)} are constant, like the diagonal of a correlation matrix, and were "
+            "left out. If they should vary, the sampler never updates them."
+        )
+    run = Run(
+        kind="draws",
+        provenance=Provenance.now(target.request.seed if target.variables else None, None),
+        remarks=tuple(remarks),
+        health=diagnostics.assess(scalars, draws),
+        shown=_chosen(dict.fromkeys(every, ()), target.request.var_names),
+        draws={"draws": tree_of(scalars, draws.statistics())},
+    )
+    groups, others = target.groups(match), {str(n): Groups(Draws(one)) for n, one in rivals.items()}
+    # A ranking that was asked for is refused if it cannot be made.
+    ranking = psis.ranking({"these draws": groups, **others}) if others else None
+    return exhibits.added_to(run, "draws", groups, scalars, {"ranking": lambda: ranking})
+
+
+def _run(
+    target: Target, tests: Sequence[Assessment], provenance: Provenance, notes: Sequence[str]
+) -> Run:
+    """Its figures are of the test with the worst verdict, or else of the last."""
+    verdict = worst(test.comparison.verdict for test in tests)
+    featured = next(test for test in reversed(tests) if test.comparison.verdict == verdict)
+    result, match = featured.comparison, featured.answer.match
+    aliases = {one.name: [result.label(one.name), *one.variable.keys] for one in match.scalars}
+    run = Run(
+        kind="compare" if target.request.purpose == "compare" else "check",
+        provenance=provenance,
+        remarks=tuple(notes),
+        comparisons=tuple(test.comparison for test in tests),
+        shown=_chosen(aliases, target.request.var_names),
+        draws={test.comparison.name: test.target.stored(test) for test in tests},
+    )
+    groups, healthy = featured.target.groups(match), {row.name for row in result.health.rows}
+    parameters = {one.name: one.draws for one in match.scalars if one.name in healthy}
+    margins = partial(histograms.of_worst, featured.answer.quantities(), result, run.shown)
+    recipes: exhibits.Recipes = {"margins": margins, **target.exhibits(tests, featured, groups)}
+    return target.completed(exhibits.added_to(run, result.name, groups, parameters, recipes), tests)
+
+
+def _chosen(scalars: Mapping[str, Iterable[str]], var_names: object) -> tuple[str, ...]:
+    """Those that are named, themselves or by their variable, or by one of these other names."""
+    if var_names is None:
+        return ()
+    names, known = set(as_names(var_names)), dict[str, set[str]]()
+    for name, others in scalars.items():
+        known[name] = {way for one in (name, *others) for way in (one, one.partition("[")[0])}
+    for name in names.difference(*known.values()):
+        variables = dict.fromkeys(one.partition("[")[0] for one in scalars)
+        raise InputError(f"There is no variable {name!r}. {suggest(name, variables)}")
+    return tuple(name for name, ways in known.items() if names & ways)

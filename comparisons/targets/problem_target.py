@@ -1,0 +1,101 @@
+"""One of the problems. Its answer is its own, and its twin in PyMC samples and simulates."""
+
+import dataclasses
+import functools
+import os
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from analytic.spec.arrays import Array, as_floats
+from analytic.spec.errors import InputError
+from comparisons.answers.law_answer import LawAnswer
+from comparisons.criticism.arviz_groups import Groups
+from comparisons.distributions.law import Law
+from comparisons.distributions.laws import Key, laws_of
+from comparisons.draws.sources import Files
+from comparisons.matching.derived import Derivation
+from comparisons.matching.match import Match
+from comparisons.matching.variable import Variable
+from comparisons.problems.definition import Definition
+from comparisons.run.printable import Comparison
+from comparisons.targets.target import Request, Target, target_of
+
+if TYPE_CHECKING:
+    from pymc_models.density import Density
+
+_WHOLE = "unconstrained"  # the name of x itself, beside any bookkeeping
+_ADVICE = (
+    "The density is known to be right, so the fault is the sampler's: its moves, its acceptance "
+    "step or its warm-up, or an approximation that cannot take this shape."
+)
+
+
+class ProblemTarget(Target):
+    @cached_property
+    def variables(self) -> Sequence[Variable]:
+        definition: Definition = self.given.definition
+        return [
+            *(
+                Variable(v.name, v.shape, is_needed=True, forms=v.forms)
+                for v in definition.variables
+            ),
+            *(Variable(name, shape, "derived") for name, (shape, _) in definition.derived.items()),
+        ]
+
+    @cached_property
+    def density(self) -> "Density":
+        return self._twin.density
+
+    def read(self, source: Any) -> tuple[Target, Match]:
+        """Draws of x itself are parted into its variables."""
+        source = {_WHOLE: source} if _is_array(source) else source
+        if isinstance(source, Mapping) and _WHOLE in source:
+            parts = self.given.definition.parted(_as_chains(source[_WHOLE], self.given.dim))
+            source = parts | {name: value for name, value in source.items() if name != _WHOLE}
+        return super().read(source)
+
+    def derivations(self, match: Match) -> Mapping[str, Derivation]:
+        definition: Definition = self.given.definition
+        is_whole = all(one.name in match.values for one in definition.variables)
+        return {name: derive for name, (_, derive) in definition.derived.items() if is_whole}
+
+    def answer(self, match: Match) -> LawAnswer:
+        return LawAnswer(match, _laws(self.given.definition), self.request.seed)
+
+    def described(self, result: Comparison, _: Match) -> Comparison:
+        return dataclasses.replace(result, advice=_ADVICE)
+
+    def groups(self, match: Match) -> Groups:
+        return self._twin.groups(match)
+
+    @cached_property
+    def _twin(self) -> Target:
+        return target_of(self.given.pymc(), Request(seed=self.request.seed))
+
+
+@functools.cache
+def _laws(definition: Definition) -> dict[Key, Law]:
+    return laws_of(definition.answer())
+
+
+def _is_array(draws: object) -> bool:
+    """Whether it has no names. So it is none of xarray's or pandas's, no dict, and no paths."""
+    first = draws[0] if isinstance(draws, list | tuple) and draws else draws
+    return not (isinstance(first, Mapping | str | os.PathLike | Files) or hasattr(first, "attrs"))
+
+
+def _as_chains(draws: Any, dim: int) -> Array:
+    needed = f"an array of shape (chain, draw, {dim})"
+    try:
+        x = as_floats(draws, "The draws")
+    except InputError:
+        raise InputError(
+            f"The draws must be {needed}, alone and with chains of one length, but this "
+            f"{type(draws).__name__} is not."
+        ) from None
+    if x.ndim != 3 or x.shape[2] != dim or not x.size:
+        one_chain = " For one chain, use draws[None]." * (x.ndim == 2 and x.shape[1] == dim)
+        said = f"have the shape {x.shape}" if x.ndim else f"are {draws!r}"
+        raise InputError(f"The draws {said}, where {needed} is needed.{one_chain}")
+    return x

@@ -1,0 +1,201 @@
+"""The target interface: all that the route needs of a model, and the list of its kinds."""
+
+import dataclasses
+import pkgutil
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from analytic.spec.arrays import Array, as_count, as_number
+from analytic.spec.errors import InputError
+from comparisons.criticism.arviz_groups import Groups
+from comparisons.draws import sources
+from comparisons.draws.reader import Draws
+from comparisons.judge.answer import Answer, NoAnswer
+from comparisons.matching import derived
+from comparisons.matching.match import Match
+from comparisons.matching.matcher import Matcher
+from comparisons.matching.variable import Variable
+from comparisons.run.printable import Comparison, Run
+from comparisons.verdicts import TOLERANCE
+
+if TYPE_CHECKING:
+    from pymc_models.density import Density
+    from pymc_models.running.sampling import Settings
+
+# Each kind of target, and the classes that it takes. Neither is imported until it is given.
+_KINDS = {
+    "regression_target:RegressionTarget": [
+        "analytic:Model",
+        "analytic:Posterior",
+        "blrcheck.formulas.formula_regression:Regression",
+    ],
+    "pymc_target:PymcTarget": [
+        "pymc:Model",
+        "bambi:Model",
+        "comparisons.solving.solution:Solution",
+    ],
+    "problem_target:ProblemTarget": ["comparisons.problems:Problem"],
+    "scipy_target:ScipyTarget": ["collections.abc:Mapping"],
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """What the user asked for, in the words of `comparisons.check`."""
+
+    purpose: Literal["check", "examine", "diagnose", "compare"] = "check"
+    at: ArrayLike | None = None
+    at_row_sd: ArrayLike | None = None
+    var: Any = None
+    only: Any = None
+    tolerance: float = TOLERANCE
+    independent: bool = False
+    seed: int = 0
+    var_names: Any = None
+
+    def __post_init__(self) -> None:
+        as_number(self.tolerance, "The tolerance")
+        as_count(self.seed, "seed", 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """One set of draws at the end of the route, with what it was judged by."""
+
+    target: "Target"
+    source: Any
+    answer: Answer
+    comparison: Comparison
+
+
+class Target:
+    """A model with no variables. A kind overrides `variables` and `answer`, and what it can."""
+
+    foreign_groups: Sequence[str] = ("predictions",)  # their draws are for other data than ours
+    at_new_rows = False  # whether predictions are wanted at other rows than the data's
+
+    def __init__(self, given: Any, request: Request) -> None:
+        self.given, self.request = given, request
+        if request.at is not None or request.at_row_sd is not None:
+            raise InputError("at is for regressions. Put predictions in your model, as variables.")
+
+    @cached_property
+    def variables(self) -> Sequence[Variable]:
+        return ()
+
+    @cached_property
+    def density(self) -> "Density":
+        """The log density and gradient on the unconstrained space, and the maps to and from it."""
+        raise InputError("SciPy's distributions are an answer, and no model to solve or to sample.")
+
+    def answer(self, match: Match) -> Answer:
+        """One that is fine enough for these draws."""
+        return NoAnswer(match, "No model was given.")
+
+    # Reading draws.
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        variables = self.variables
+        if self.request.purpose == "diagnose":  # it makes do with the parameters that are there
+            variables = [
+                dataclasses.replace(one, is_needed=False)
+                for one in variables
+                if one.role != "predicted"
+            ]
+        return Matcher(variables, self.request.var, self.request.only)
+
+    def read(self, source: Any) -> "tuple[Target, Match]":
+        """The model as it was when the draws were made, and its variables among them."""
+        source = sources.load(source)
+        draws = self._opened(source)
+        sampled = self.as_sampled(draws)
+        if [one.shape for one in sampled.variables] != [one.shape for one in self.variables]:
+            draws = sampled._opened(source)
+        match = sampled.match(draws)
+        if self.request.purpose == "diagnose":
+            return sampled, match
+        return sampled, derived.recomputed(match, sampled.derivations(match))
+
+    def _opened(self, source: Any) -> Draws:
+        independent = self.request.independent
+        return self.matcher.read(source, independent=independent, at_new_rows=self.at_new_rows)
+
+    def as_sampled(self, draws: Draws) -> "Target":
+        """With whatever the draws record of the model, such as its data."""
+        return self
+
+    def match(self, draws: Draws) -> Match:
+        return self.matcher.match(draws, self.foreign_groups)
+
+    def derivations(self, match: Match) -> Mapping[str, derived.Derivation]:
+        """For each variable that follows from those in the match, how."""
+        return {}
+
+    def described(self, result: Comparison, match: Match) -> Comparison:
+        """With the model in words, and anything else that helps to understand the verdict."""
+        return result
+
+    # Sampling.
+
+    def to_sample(self, settings: "Settings") -> "tuple[Sequence[Target], list[str]]":
+        """The models that `compare` samples, and any notes on them."""
+        if settings.form != "auto":
+            raise InputError("form is for regressions. Any other model is sampled as it is.")
+        return [self], []
+
+    def sample(self, settings: "Settings", seed: int) -> xr.DataTree:
+        return self.density.user_model.sample(settings, seed)
+
+    # Reporting.
+
+    def groups(self, match: Match) -> Groups:
+        """Simulated data and log densities, for criticism."""
+        return Groups(match.draws)
+
+    def exhibits(
+        self, tests: Sequence[Assessment], featured: Assessment, groups: Groups
+    ) -> Mapping[str, Callable[[], Any]]:
+        """Recipes for what a report shows of this kind of model alone."""
+        return {}
+
+    def stored(self, test: Assessment) -> xr.DataTree:
+        """The draws, as a run folder keeps them."""
+        match = test.answer.match
+        return tree_of({one.name: one.draws for one in match.scalars}, match.draws.statistics())
+
+    def completed(self, run: Run, tests: Sequence[Assessment]) -> Run:
+        return run
+
+
+def kind_of(given: object) -> str | None:
+    for kind, classes in _KINDS.items():
+        loaded = (name for name in classes if name.partition(":")[0] in sys.modules)
+        if isinstance(given, tuple(map(pkgutil.resolve_name, loaded))):
+            return kind
+    return None
+
+
+def target_of(given: object, request: Request) -> Target:
+    if (kind := kind_of(given)) is None:
+        raise InputError(
+            "The model must be an analytic.Model, its fit, a PyMC or Bambi model, a problem, or a "
+            f"dict of SciPy distributions by name, and not a {type(given).__name__}."
+        )
+    found: Target = pkgutil.resolve_name(f"{__package__}.{kind}")(given, request)
+    return found
+
+
+def tree_of(scalars: Mapping[str, Array], statistics: xr.Dataset) -> xr.DataTree:
+    """All in one array, since NetCDF does not allow every name that a variable may have."""
+    values = np.stack(list(scalars.values()), axis=-1)
+    array = xr.DataArray(values, {"quantity": list(scalars)}, ("chain", "draw", "quantity"))
+    groups = {"posterior": array.to_dataset(name="value"), "sample_stats": statistics}
+    return xr.DataTree.from_dict(groups)

@@ -1,0 +1,88 @@
+"""What a model's graph shows of how it is built: its group effects and its constraints."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pymc as pm
+from pymc.distributions.transforms import _default_transform
+from pytensor.graph import ancestors
+
+from pymc_models import bends, graphs
+
+_PRODUCTS = ("Mul", "Dot", "Einsum")
+
+
+def parents(model: pm.Model, *graphs_of: Any) -> list[Any]:
+    """The unknowns that these graphs are made from, in the model's order."""
+    reached = set(ancestors(graphs_of, blockers=model.free_RVs))
+    return [rv for rv in model.free_RVs if rv in reached]
+
+
+def constrained(model: pm.Model) -> list[str]:
+    """The unknowns with another transform than their distribution's own."""
+    return [
+        rv.name
+        for rv in model.free_RVs
+        if (transform := model.rvs_to_transforms[rv]) is not None
+        and type(transform) is not type(_default_transform(rv.owner.op, rv))
+        and not hasattr(rv.type, "dims")  # pymc.dims has defaults of its own, and no ordering
+    ]
+
+
+def group_effects(model: pm.Model) -> set[Any]:
+    """Several unknowns that share unknown hyperparameters, whether centred or not."""
+    above = {rv: tuple(parents(model, *rv.owner.inputs)) for rv in model.free_RVs}
+    centred = {
+        rv for rv, own in above.items() if own and (rv.ndim or [*above.values()].count(own) > 1)
+    }
+    return centred | set(_non_centred(model))
+
+
+def _non_centred(model: pm.Model) -> Iterator[Any]:
+    """Standardised vectors that are multiplied by a scale, or by a covariance's factor."""
+    standard = [rv for rv in model.free_RVs if rv.ndim and _is_standard(rv)]
+    for product in ancestors([*model.observed_RVs, *model.potentials]) if standard else ():
+        if product.owner and _kind(product.owner.op) in _PRODUCTS:
+            for side, other in itertools.permutations(product.owner.inputs, 2):
+                own = parents(model, side)
+                is_offset = len(own) == 1 and own[0] in standard and _is_linear(model, side, *own)
+                if is_offset and _is_scale(model, other):
+                    yield own[0]
+
+
+def _kind(operation: Any) -> str:
+    core = getattr(operation, "core_op", operation)
+    return type(getattr(core, "scalar_op", core)).__name__.removeprefix("X")
+
+
+def _is_standard(rv: Any) -> bool:
+    """Whether it has the location 0 and the scale 1."""
+    [graph] = graphs.cut([rv], [])[1]
+    node = next(
+        one.owner
+        for one in ancestors([graph])
+        if one.owner and hasattr(one.owner.op, "dist_params")
+    )
+    given = node.op.dist_params(node)
+    if isinstance(node.op, pm.ZeroSumNormal.rv_type):
+        given = [0 * given[0], given[0]]
+    if len(given) < 2 or any(map(graphs.is_random, given)):
+        return False
+    location, scale = graphs.interpreted([], list(given[-2:]))()
+    is_unit = (scale == 1).all() or (scale.ndim > 1 and (scale == np.eye(scale.shape[-1])).all())
+    return bool((location == 0).all() and is_unit)
+
+
+def _is_linear(model: pm.Model, side: Any, rv: Any) -> bool:
+    """Whether this side is 0 where its one unknown is."""
+    inputs, [graph] = graphs.cut([side], [rv])
+    zeros = np.zeros(model.eval_rv_shapes()[rv.name])
+    return not graphs.is_random(graph) and not graphs.interpreted(inputs, graph)(zeros).any()
+
+
+def _is_scale(model: pm.Model, side: Any) -> bool:
+    """A scale is positive, so it bends the unconstrained unknowns that it is made from."""
+    inputs, found = graphs.cut(model.replace_rvs_by_values([side]), model.value_vars)
+    return bool(bends.bent(found, inputs))
