@@ -7,6 +7,7 @@ import dataclasses
 import functools
 import inspect
 import re
+from collections import Counter
 from pathlib import Path
 
 import analytic
@@ -79,3 +80,12 @@ def test_every_public_name_is_documented():
         "InputError"
     ]
     assert "`analytic.InputError`" in API
+
+
+def test_no_two_modules_or_classes_share_a_name():
+    packages = ("analytic", "pymc_models", "comparisons", "blrcheck")
+    files = [path for name in packages for path in (PINNED.parent.parent / name).rglob("*.py")]
+    names = [path.parent.name if path.stem == "__init__" else path.stem for path in files]
+    for path in files:
+        names += re.findall(r"^class ([A-Z]\w+)", path.read_text("utf-8"), re.MULTILINE)
+    assert [name for name, count in Counter(names).items() if count > 1] == []

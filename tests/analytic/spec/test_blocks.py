@@ -351,3 +351,17 @@ def test_the_derivatives_of_the_evidence_are_its_differences(noise):
     heights, slopes, hessians = evidence.expansion(point + np.vstack([0 * point, steps, -steps]))
     assert np.allclose(slopes[0], (heights[1:6] - heights[6:]) / 2e-4, atol=1e-4)
     assert np.allclose(hessians[0], (slopes[1:6] - slopes[6:]) / 2e-4, atol=1e-3)
+
+
+def test_a_grouped_fit_has_nodes_and_a_whitening_for_each_scale():
+    design, targets = np.eye(3).repeat(4, axis=0), np.random.default_rng(0).normal(size=12)
+    priors = {(0, 1): Group("a", sd=HalfNormal(1)), 2: Group("b", sd=2)}
+    exact = fit(Model(design, targets, priors=priors, noise_sd=HalfNormal(1)))
+    a, b, noise, mass = exact.scale_nodes()
+    means = [exact.scales[f"{name}_sd"].mean for name in ("a", "b", "noise")]
+    assert_allclose([mass @ a, mass @ b, mass @ noise], means, rtol=1e-6)
+    cov = np.linalg.inv(np.diag([1, 1, 0.25]) + design.T @ design / 0.25)
+    white = exact.whiten(cov @ design.T @ targets / 0.25 + np.sqrt(cov), a_sd=1, noise_sd=0.5)
+    assert_allclose(white @ white.T, np.eye(3), atol=1e-9)
+    with pytest.raises(InputError, match="a_sd is integrated out"):
+        exact.whiten(design, 1, 0.5)
