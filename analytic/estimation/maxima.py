@@ -73,10 +73,10 @@ def maxima(
         found = [_climbed(frame, terms, *peak) for peak in climbing.peaks(solver, scales, terms)]
     elif len(estimated) == 1:
         found = _over_one(solver, scales, estimated[0])
-    elif len(scales) == 2 and frame.design.shape[1] == frame.groups[estimated[0]].rank:
+    elif frame.design.shape[1] == frame.groups[estimated[0]].rank:
         found = _over_ratio(solver, estimated[0])
     else:
-        found = _over_two(solver, scales, estimated)
+        found = _over_two(solver, scales)
     return tuple(sorted(found, key=lambda maximum: -maximum.log_evidence))
 
 
@@ -114,20 +114,6 @@ def _sd(peak: search.Peak) -> float:
     return 0.0 if peak.end else math.exp(peak.position)
 
 
-def _log_evidence(solver: Solver, scales: dict[str, Scale], log_sds: dict[str, Array]) -> Array:
-    """At these values of the estimated scales, with the others fixed or integrated out."""
-    sds = {name: np.exp(log_sd) for name, log_sd in log_sds.items()}
-    if not any(isinstance(scale, Hyperprior) for scale in scales.values()):
-        return solver.log_evidence(fixed_sds(scales) | sds)
-
-    def integrated(*values: float) -> float:
-        return log_marginal_evidence(
-            solver, scales | dict(zip(sds, map(Fixed, values), strict=True))
-        )
-
-    return np.asarray(np.vectorize(integrated, otypes=[float])(*sds.values()))
-
-
 def _over_ratio(solver: Solver, name: str) -> list[Maximum]:
     """For a lone block: given its sd / noise sd, the best noise sd is closed form."""
     frame, group = solver.frame, solver.frame.groups[name]
@@ -161,22 +147,32 @@ def _over_ratio(solver: Solver, name: str) -> list[Maximum]:
 
 
 def _over_one(solver: Solver, scales: dict[str, Scale], name: str) -> list[Maximum]:
+    """The other scale is fixed, or else integrated out at each value of this one."""
     is_costly = any(isinstance(scale, Hyperprior) for scale in scales.values())
+
+    def integrated(sd: float) -> float:
+        return log_marginal_evidence(solver, scales | {name: Fixed(sd)})
+
+    def height(log_sd: Array) -> Array:
+        if is_costly:
+            return np.asarray(np.vectorize(integrated, otypes=[float])(np.exp(log_sd)))
+        return solver.log_evidence(fixed_sds(scales) | {name: np.exp(log_sd)})
+
     scan = search.scan(log_spans(solver.frame, scales)[name], _STEP * (1 + is_costly))
-    found = search.peaks(lambda log_sd: _log_evidence(solver, scales, {name: log_sd}), scan)
+    found = search.peaks(height, scan)
     if not found:
         raise _uninformed(name)
     return [_maximum(solver.frame, peak.height, {name: _sd(peak)}) for peak in found]
 
 
-def _over_two(solver: Solver, scales: dict[str, Scale], names: list[str]) -> list[Maximum]:
+def _over_two(solver: Solver, scales: dict[str, Scale]) -> list[Maximum]:
     """The evidence is no function of a ratio here, so scan one sd, with the other at its best."""
-    outer, inner = sorted(names, key=lambda name: name != solver.slow_scale)
+    outer, inner = sorted(scales, key=lambda name: name != solver.slow_scale)
     spans = log_spans(solver.frame, scales)
     inner_grid = search.scan(spans[inner], 2 * _STEP)
 
     def surface(log_outer: Array, log_inner: Array) -> Array:
-        return _log_evidence(solver, scales, {outer: log_outer, inner: log_inner})
+        return solver.log_evidence({outer: np.exp(log_outer), inner: np.exp(log_inner)})
 
     def height(log_outer: Array) -> Array:
         return surface(log_outer, search.ridge(surface, log_outer, inner_grid))
@@ -187,7 +183,7 @@ def _over_two(solver: Solver, scales: dict[str, Scale], names: list[str]) -> lis
         at_zero = surface(position, inner_grid[:1])[0] >= peak.height - search.rounding(peak.height)
         best = 0.0 if at_zero else math.exp(search.ridge(surface, position, inner_grid)[0])
         sds = {outer: _sd(peak), inner: best}
-        found.append(_maximum(solver.frame, peak.height, {name: sds[name] for name in names}))
+        found.append(_maximum(solver.frame, peak.height, {name: sds[name] for name in scales}))
     if not found:
         raise _uninformed(outer)
     return found
