@@ -5,6 +5,7 @@ of the weights over the noise's variance σ², and Eₖ pairs the columns that i
 """
 
 import itertools
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -38,10 +39,7 @@ class Components:
         found = np.empty((*shape, len(self._factors) + 1), dtype=complex)
         precision = values[NOISE] ** -2.0
         for k, names in enumerate(self._factors):
-            product = precision
-            for name in names:
-                product = product * values[name]
-            found[..., k] = product
+            found[..., k] = math.prod((values[name] for name in names), start=precision)
         found[..., -1] = -np.log(precision)
         return found
 

@@ -94,10 +94,8 @@ def climb(
     A precision that is left out starts at 1, and a correlation at 0.
     """
     model = _with_relevance_as_blocks(model)
-    precisions, (solver, names) = (
-        _start(model, start),
-        (solvers.solver_for(model), list(model.scales)),
-    )
+    precisions = _start(model, start)
+    solver, names = solvers.solver_for(model), list(model.scales)
     frame, terms = solver.frame, _moving_terms(model)
     correlations = {n: t.fixed.get(n, start.get(n, 0.0)) for t in model.correlated for n in t.pairs}
     blocks = {name: np.r_[*frame.scaled_by(name)] for name in names[:-1]}
@@ -108,15 +106,15 @@ def climb(
         # Each array holds a value for each scaled block, and then one for the noise.
         values = dict(zip(names, (precisions**-0.5).tolist(), strict=True)) | correlations
         given = solver.given(values)
-        expected = np.array(list(expectations(given).values()))
-        history.append(_step(names, precisions, given.log_evidence[0], expected, values))
+        expected = expectations(given)
+        history.append(_step(given, dict(zip(names, precisions.tolist(), strict=True)), expected))
         determined = {name: value[0] for name, value in given.determined().items()}
         effective = np.array([*(determined[name] for name in blocks), frame.count - _gamma(given)])
         squares = np.array(
             [*((given.mean[0, m] ** 2).sum() for m in blocks.values()), *given.misfit]
         )
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            m_step = counts / expected
+            m_step = counts / [expected[name] for name in names]
             # MacKay's update has no form for correlated weights, which take EM's.
             mackay = np.where(is_paired, m_step, effective / squares)
             moved = {n: r for term in terms for n, r in _next_correlations(given, term).items()}
@@ -204,15 +202,10 @@ def _start(model: Model, start: dict[str, float]) -> Array:
     )
 
 
-def _step(
-    names: list[str],
-    precisions: Array,
-    log_evidence: float,
-    expected: Array,
-    values: dict[str, float],
-) -> Step:
-    at, squares = (dict(zip(names, v.tolist(), strict=True)) for v in (precisions, expected))
+def _step(given: Gaussians, precisions: dict[str, float], expected: dict[str, float]) -> Step:
+    sds = {name: given.sds[name].item() for name in precisions}
+    correlations = {name: value.item() for name, value in given.sds.items() if name not in sds}
     return Step(
-        at.get(WEIGHT), at[NOISE], float(log_evidence), squares.get(WEIGHT, 0.0), squares[NOISE],
-        {name: values[name] for name in names}, {n: v for n, v in values.items() if n not in names},
+        precisions.get(WEIGHT), precisions[NOISE], float(given.log_evidence[0]),
+        expected.get(WEIGHT, 0.0), expected[NOISE], sds, correlations,
     )  # fmt: skip

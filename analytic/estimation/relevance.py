@@ -180,12 +180,9 @@ def learnt(model: Model) -> Model:
             "search. If the targets are far from 0, centre them, or make the intercept Flat."
         )
     sds = iter((np.sqrt(best.variances) / search.lengths)[search.is_free].tolist())
-    found = model.with_priors(
+    if model.scales[NOISE] == Estimate():
+        model = model.with_scales(noise=Fixed(best.noise**0.5))
+    return model.with_priors(
         Learnt(0.0, next(sds)) if isinstance(prior, Relevance) else prior
         for prior in model.column_priors
-    )
-    return (
-        found.with_scales(noise=Fixed(best.noise**0.5))
-        if model.scales[NOISE] == Estimate()
-        else found
     )
