@@ -184,7 +184,7 @@ def likeliest(
 ) -> list[dict[str, float]]:
     """Where the evidence peaks over what has a hyperprior. It may be far from the prior's bulk."""
     free = {name: Estimate() if isinstance(s, Hyperprior) else s for name, s in scales.items()}
-    loose = [Correlated(t.scales, Estimate()) if isinstance(t.prior, LKJ) else t for t in terms]
+    loose = [term.replacing(LKJ, Estimate()) for term in terms]
     try:
         return [values for _, values in peaks(solver, free, loose)]
     except np.linalg.LinAlgError:  # the data cannot tell them apart

@@ -70,6 +70,10 @@ class Correlated:
     def at(self, values: Mapping[str, float]) -> "Correlated":
         return Correlated(self.scales, tuple(float(values[name]) for name in self.pairs))
 
+    def replacing(self, kind: type, prior: LKJ | Estimate) -> "Correlated":
+        """With this prior instead, if its own is of this kind."""
+        return Correlated(self.scales, prior) if isinstance(self.prior, kind) else self
+
     def matrix(self, values: Mapping[str, Any]) -> Array:
         """From each correlation by its name. Arrays of them give an array of matrices."""
         shape, size = np.shape(values[next(iter(self.pairs))]), len(self.scales)

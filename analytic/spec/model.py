@@ -318,23 +318,15 @@ class Model:
 
     def integrating_estimates(self) -> Self:
         """With the default hyperprior on whatever was left to be estimated."""
-        terms = (
-            Correlated(t.scales, DEFAULT_LKJ) if t.prior == Estimate() else t
-            for t in self._correlated
-        )
-        return self.with_scales(**dict.fromkeys(self.estimated, DefaultPrior()))._replace(
-            _correlated=tuple(terms)
-        )
+        scales = dict.fromkeys(self.estimated, DefaultPrior())
+        terms = tuple(term.replacing(Estimate, DEFAULT_LKJ) for term in self._correlated)
+        return self.with_scales(**scales)._replace(_correlated=terms)
 
     def estimating_hyperpriors(self) -> Self:
         """With whatever has a hyperprior estimated instead."""
-        terms = (
-            Correlated(t.scales, Estimate()) if isinstance(t.prior, LKJ) else t
-            for t in self._correlated
-        )
-        return self.with_scales(**dict.fromkeys(self.hyperpriors, Estimate()))._replace(
-            _correlated=tuple(terms)
-        )
+        scales = dict.fromkeys(self.hyperpriors, Estimate())
+        terms = tuple(term.replacing(LKJ, Estimate()) for term in self._correlated)
+        return self.with_scales(**scales)._replace(_correlated=terms)
 
     def with_priors(self, priors: Iterable[BlockPrior]) -> Self:
         """The model with this prior for each column. `with_scales` states a new name's scale."""
