@@ -163,10 +163,6 @@ class _ByCholesky(Tied):
         pulls = gram[:, :, -1] - np.matvec(explained, self._factor[:, -1, :-1])
         return pulls, gram[:, :, :-1] - explained @ explained.mT
 
-    @property
-    def misfit(self) -> Array:
-        return np.asarray((self._residual**2).sum(1) + self.frame.residual_squares)
-
 
 class _ByQr(Tied):
     def __init__(self, solver: Dense, sds: Sds) -> None:
@@ -227,6 +223,5 @@ class _ByQr(Tied):
         return np.matvec(whitened, self._whitened_targets), whitened @ whitened.mT
 
     @property
-    def misfit(self) -> Array:
-        residual = self.noise_sd**2 * self.inverse_products(np.eye(self._rows))[0]
-        return np.asarray((residual**2).sum(1) + self.frame.residual_squares)
+    def _residual(self) -> Array:
+        return self.noise_sd**2 * self.inverse_products(np.eye(self._rows))[0]

@@ -61,8 +61,13 @@ class Gaussians(ABC):
 
     @property
     @abstractmethod
+    def _residual(self) -> Array:
+        """What the mean leaves of the frame's `projected`, of shape (K, R)."""
+
+    @property
     def misfit(self) -> Array:
         """‖t − Φm‖², where m is the mean."""
+        return np.asarray((self._residual**2).sum(1) + self.frame.residual_squares)
 
     def evidence_terms(self) -> tuple[Array, Array]:
         """`informed_terms`, with the rows that hold only noise added."""

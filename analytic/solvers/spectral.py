@@ -180,6 +180,5 @@ class _Diagonal(Gaussians):
         return {self._solver.minor: minor, self.frame.lead: major}
 
     @property
-    def misfit(self) -> Array:
-        residual = self._unexplained * (self.noise_sd**2 / self._row_variance)
-        return np.asarray((residual**2).sum(1) + self.frame.residual_squares)
+    def _residual(self) -> Array:
+        return self._unexplained * (self.noise_sd**2 / self._row_variance)
