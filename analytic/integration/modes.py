@@ -98,11 +98,9 @@ def climb(
         else:
             break
         reach = max(reach / 4, 4 * float(np.linalg.norm(np.linalg.solve(root, step))))
-        point, height, change = (
-            point + step,
-            new,
-            slope - (slope := conditional.gradient(point + step)),
-        )
+        point, height = point + step, new
+        before, slope = slope, conditional.gradient(point)
+        change = before - slope
         if (curvature := step @ change) > 0:
             turn = np.eye(len(point)) - np.outer(step, change) / curvature
             inverse = turn @ inverse @ turn.T + np.outer(step, step) / curvature

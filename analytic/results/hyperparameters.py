@@ -46,17 +46,8 @@ class Hyperparameters:
         if which in self.nodes.axes:
             marginal = self.scale_marginal(which, on)
             return ScaleMoments(marginal.mean(), marginal.std())
-        has = partial(self.tails.has_moment, which)
-        # A moment that only just exists lies too far out for the nodes.
-        moments = zip(
-            self._averaged(self.nodes.sds[which] ** power), (power, 2 * power), strict=True
-        )
-        return ScaleMoments(
-            *(
-                m if has(k + math.copysign(0.5, k)) else math.nan if has(k) else math.inf
-                for m, k in moments
-            )
-        )
+        mean, sd = self._averaged(self.nodes.sds[which] ** power)
+        return ScaleMoments(self._vetted(mean, which, power), self._vetted(sd, which, 2 * power))
 
     def of_correlation(self, name: str) -> ScaleMoments:
         for term in self.terms:
@@ -83,6 +74,12 @@ class Hyperparameters:
         table = self._table(name, np.arctanh(self.nodes.sds[name].clip(-1 + 1e-15, 1 - 1e-15)))
         moments = self.of_correlation(name)
         return HyperMarginal(table, 0, (-1.0, 1.0), (moments.mean, moments.sd), error + table.error)
+
+    def _vetted(self, moment: float, which: str, power: int) -> float:
+        """A moment that only just exists lies too far out for the nodes."""
+        if self.tails.has_moment(which, power + math.copysign(0.5, power)):
+            return moment
+        return math.nan if self.tails.has_moment(which, power) else math.inf
 
     def _table(self, name: str, free: np.ndarray) -> ScoreTable:
         if name not in self._tables:

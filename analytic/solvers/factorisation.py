@@ -41,10 +41,8 @@ def svd(matrix: Array, norms: Array, rounding: float) -> Svd:
         return Svd(np.eye(rows), np.empty(0), np.eye(columns))
     if not (is_used := norms > 0).all():  # as of a pruned weight, or a level with no rows
         found, right = svd(matrix[:, is_used], norms[is_used], rounding), np.zeros((columns,) * 2)
-        right[is_used, : is_used.sum()], right[~is_used, is_used.sum() :] = (
-            found.right,
-            np.eye((~is_used).sum()),
-        )
+        right[is_used, : is_used.sum()] = found.right
+        right[~is_used, is_used.sum() :] = np.eye((~is_used).sum())
         return Svd(found.left, found.values, right)
     if columns >= _MANY and (quick := _by_eigenvectors(matrix, norms)):
         return quick

@@ -86,11 +86,9 @@ class Frame(Projection):
 
     def _svd(self, groups: Collection[Group], rows: Array | None = None) -> Svd:
         columns = np.concatenate([self._members[name] for name in groups])
-        design = (
-            self.reduced_design[:, columns]
-            if rows is None
-            else rows.T @ self.reduced_design[:, columns]
-        )
+        design = self.reduced_design[:, columns]
+        if rows is not None:
+            design = rows.T @ design
         return svd(design, self._norms[columns], self._rounding)
 
     def _rotate(self) -> None:
@@ -105,16 +103,15 @@ class Frame(Projection):
         rotated = rotation.T @ self.reduced_targets
         self._rotation = rotation
         self.projected, self.residual = rotated[:reached], rotated[reached:]
-        parts = [
-            rotation[:, :reached].T
-            @ (
-                self.reduced_design[:, self._members[n]]
-                if n in self.paired
-                else g.left[:, : g.rank] * g.values
-            )
-            for n, g in others.items()
-        ]
+        parts = [rotation[:, :reached].T @ self._informed_columns(name) for name in others]
         self.design = np.hstack([np.eye(reached, lead.rank) * lead.values, *parts])
+
+    def _informed_columns(self, name: Group) -> Array:
+        """The reduced design, as it multiplies this group's informed coordinates."""
+        if name in self.paired:
+            return self.reduced_design[:, self._members[name]]
+        group = self.groups[name]
+        return group.left[:, : group.rank] * group.values
 
     def _map_to_weights(self) -> None:
         self.informed: dict[Group, slice] = {}
