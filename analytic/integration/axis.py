@@ -78,17 +78,17 @@ class Axis:
 
     stretch: Stretch
     window: Window
-    step: float
-    positions: Array
+    step: float = 0.125
 
-    @classmethod
-    def around(cls, stretch: Stretch, window: Window, step: float = 0.125) -> "Axis":
-        ends = np.array([stretch.centres.min() - _REACH, stretch.centres.max() + _REACH])
-        low, high = stretch.position(ends) / step
-        return cls(stretch, window, step, step * np.arange(math.ceil(low), math.floor(high) + 1))
+    @cached_property
+    def positions(self) -> Array:
+        centres = self.stretch.centres
+        ends = np.array([centres.min() - _REACH, centres.max() + _REACH])
+        low, high = self.stretch.position(ends) / self.step
+        return self.step * np.arange(math.ceil(low), math.floor(high) + 1)
 
     def halved(self) -> "Axis":
-        return self.around(self.stretch, self.window, self.step / 2)
+        return Axis(self.stretch, self.window, self.step / 2)
 
     @cached_property
     def free(self) -> Array:

@@ -210,7 +210,7 @@ def _stretched(curve: search.Curve, grid: Array, window: Window) -> Axis:
     step = 0.01
     near = curve(centres[:, None] + [-step, 0, step])
     curvature = np.maximum(-np.diff(near, 2)[:, 0] / step**2, 1.0)
-    return Axis.around(Stretch(centres, 4 / np.sqrt(curvature)), window)
+    return Axis(Stretch(centres, 4 / np.sqrt(curvature)), window)
 
 
 def _weight_errors(
