@@ -20,9 +20,8 @@ from analytic.solvers.dense import Dense
 from analytic.solvers.interface import Solver
 from analytic.solvers.spans import rough_sds
 from analytic.spec.arrays import Array, in_parts
-from analytic.spec.blocks import NOISE
 from analytic.spec.correlations import LKJ, Correlated
-from analytic.spec.scales import Estimate, Fixed, Hyperprior, Scale, fixed_sds
+from analytic.spec.scales import NOISE, Estimate, Fixed, Hyperprior, Scale, fixed_sds
 
 _STARTS = (1.0, 0.1, 10.0)  # each block's sd, over its rough one
 _LEVEL = 1e-8  # of the log evidence

@@ -14,10 +14,9 @@ from analytic.solvers.frame import Frame
 from analytic.solvers.interface import Solver
 from analytic.solvers.spans import log_spans
 from analytic.spec.arrays import Array
-from analytic.spec.blocks import NOISE, WEIGHT
 from analytic.spec.correlations import Correlated
 from analytic.spec.errors import InputError
-from analytic.spec.scales import Estimate, Fixed, Hyperprior, Scale, fixed_sds
+from analytic.spec.scales import NOISE, WEIGHT, Estimate, Fixed, Hyperprior, Scale, fixed_sds
 
 # Each singular value shapes the evidence over about one unit of a log scale.
 _STEP = 0.125

@@ -12,9 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from analytic.solvers.frame import Frame
-from analytic.spec.blocks import NOISE
 from analytic.spec.errors import InputError
-from analytic.spec.scales import Hyperprior, Scale
+from analytic.spec.scales import NOISE, Hyperprior, Scale
 
 _STEEP = 5  # a decay beyond every moment that is asked for
 _GIVE_NOISE = "Give a noise sd (--noise-sd, or noise_sd= in Python)"

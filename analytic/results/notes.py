@@ -14,11 +14,10 @@ from analytic.results import rounding
 from analytic.solvers.frame import Frame
 from analytic.solvers.interface import Solver
 from analytic.spec.arrays import Array
-from analytic.spec.blocks import NOISE, WEIGHT
 from analytic.spec.errors import InputError, listed
 from analytic.spec.model import Model
 from analytic.spec.priors import Flat
-from analytic.spec.scales import symbol
+from analytic.spec.scales import NOISE, WEIGHT, symbol
 
 _VISIBLE_SHRINKAGE = 0.5  # in sds of the intercept under a flat prior
 

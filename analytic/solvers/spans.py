@@ -4,8 +4,7 @@ import math
 from collections.abc import Mapping
 
 from analytic.solvers.frame import KNOWN, Frame
-from analytic.spec.blocks import NOISE
-from analytic.spec.scales import Fixed, Hyperprior, Scale, fixed_sds
+from analytic.spec.scales import NOISE, Fixed, Hyperprior, Scale, fixed_sds
 
 
 def log_spans(frame: Frame, scales: dict[str, Scale]) -> dict[str, tuple[float, float]]:
