@@ -224,4 +224,4 @@ class _ByQr(Tied):
 
     @property
     def _residual(self) -> Array:
-        return self.noise_sd**2 * self.inverse_products(np.eye(self._rows))[0]
+        return np.asarray(self.noise_sd**2 * self.inverse_products(np.eye(self._rows))[0])

@@ -181,4 +181,4 @@ class _Diagonal(Gaussians):
 
     @property
     def _residual(self) -> Array:
-        return self._unexplained * (self.noise_sd**2 / self._row_variance)
+        return np.asarray(self._unexplained * (self.noise_sd**2 / self._row_variance))
