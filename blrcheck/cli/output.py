@@ -61,15 +61,15 @@ def with_command(provenance: Provenance) -> Provenance:
 
 def redraw(folder: Path, out: Path | None, as_json: bool) -> None:
     run = run_folder.read_run(folder)
-    in_place = out is None or out.resolve() == folder.resolve()
-    if not in_place:
-        written = write(run, out or folder)
+    if out is not None and out.resolve() != folder.resolve():
+        written = write(run, out)
     elif click.get_current_context().meta[NO_REPORT]:
         written = f"Run folder: {folder}"
     else:
-        from blrcheck.report.writing import redraw_report
+        from blrcheck.report.page import render
 
-        written = f"Report: {redraw_report(run, folder)}"
+        run_folder.write_page(render(run, may_fork=True), folder)
+        written = f"Report: {folder / run_folder.REPORT}"
     _show(run, written, as_json)
 
 

@@ -3,10 +3,10 @@
 page                  fills page.html
 score_page            fills score.html, for a score of samplers
 writing               stores either
-catalogue             lists the figures, which are drawn in the *_figures modules
+figures               lists the figures, which are drawn in the *_figures modules
 exact_figures         those that need no draws, from a fit
 sharing               gives half of them to a second core
-tables                the tables
+page_tables           the tables
 lookup                finds a figure's values in a run
 caveats               what a caption adds if the draws did not pass
 style, through_arviz  the look, and the calls to ArviZ's plots

@@ -1,22 +1,15 @@
 """The draws against the exact answer: the checks, the marginals, and calibration's ranks."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from blrcheck.report import caveats, lookup
-from blrcheck.report.style import (
-    BLACK,
-    BLUE,
-    GREY,
-    RED,
-    SKY,
-    Drawing,
-    NotApplicable,
-    legend,
-    panels,
-    short,
-)
+from blrcheck.report import lookup, style
+from blrcheck.report.lookup import NotApplicable
+from blrcheck.report.style import BLACK, BLUE, GREY, RED, SKY, Drawing, legend, panels, short
 from comparisons.judge.judgement import Check
+from comparisons.run.figure_values import Margin
 from comparisons.run.printable import Comparison, Run
 from comparisons.text import joined
 
@@ -77,9 +70,15 @@ def _on_checks(run: Run, tests: list[Comparison]) -> str:
         said.append(f"Errors beyond {_CLIP:g} bounds are drawn at {_CLIP:g}.")
     if run.verdict == "inconclusive":
         said.append("With these draws, that proves nothing either way.")
-    elif not count and caveats.is_failure(run):
+    elif not count and run.verdict == "fail":
         said.append("The draws failed all the same, for the reason at the top of the page.")
     return " ".join(said)
+
+
+def draw_margin(panel: Any, margin: Margin) -> None:
+    edges = np.array(margin.edges)
+    style.histogram(panel, margin.sampled, edges, "draws")
+    panel.plot((edges[1:] + edges[:-1]) / 2, margin.exact, color=BLACK, label="exact")
 
 
 def marginals(run: Run) -> Drawing:
@@ -87,19 +86,17 @@ def marginals(run: Run) -> Drawing:
     figure, axes = panels(len(margins), height=1.5)
     gaps = {}
     for panel, margin in zip(axes, margins, strict=True):
-        edges = np.array(margin.edges)
-        panel.stairs(margin.sampled, edges, fill=True, color=SKY, label="draws")
-        panel.plot((edges[1:] + edges[:-1]) / 2, margin.exact, color=BLACK, label="exact")
-        panel.set(title=short(lookup.theirs(run, margin.name)), yticks=[])
+        draw_margin(panel, margin)
+        panel.set_title(short(lookup.theirs(run, margin.name)))
         panel.xaxis.set_major_locator(MaxNLocator(4))
-        panel.spines["left"].set_visible(False)
-        gaps[margin.name] = np.abs(np.subtract(margin.sampled, margin.exact)) @ np.diff(edges) / 2
+        misplaced = np.abs(np.subtract(margin.sampled, margin.exact))
+        gaps[margin.name] = misplaced @ np.diff(margin.edges) / 2
     legend(figure)
     worst = max(gaps, key=gaps.__getitem__)
     differing = {check.quantity for check in run.featured.differing} if run.featured else set()
     if run.verdict == "pass":
         advice = "Some always is, by chance."
-    elif not caveats.is_failure(run):
+    elif run.verdict != "fail":
         advice = "With these draws, that may or may not be chance."
     elif off := [lookup.theirs(run, name) for name in gaps if name in differing]:
         advice = f"More than chance explains is misplaced for {joined(off)}."
@@ -117,16 +114,11 @@ def convergence(run: Run) -> Drawing:
     margins = lookup.exhibit(run, "margins")
     figure, [panel] = panels(1, height=2.7)
     counts = np.array(margins[0].draws)
-    for margin in margins:
-        panel.loglog(
-            counts,
-            np.abs(margin.errors),
-            color=GREY,
-            linewidth=0.6,
-            alpha=0.6,
-            label="each quantity above",
-        )
-    typical = np.sqrt(np.mean([np.square(margin.errors) for margin in margins], axis=0))
+    errors = np.abs([margin.errors for margin in margins])
+    panel.loglog(
+        counts, errors.T, color=GREY, linewidth=0.6, alpha=0.6, label="each quantity above"
+    )
+    typical = np.sqrt(np.mean(errors**2, axis=0))
     expected = np.sqrt(np.mean([margin.mcse**2 for margin in margins]) * counts[-1] / counts)
     panel.loglog(counts, typical, color=BLUE, linewidth=2, label="their rms")
     panel.loglog(counts, expected, "--", color=BLACK, label="Monte Carlo error alone")
@@ -136,10 +128,10 @@ def convergence(run: Run) -> Drawing:
     shown = {margin.name for margin in margins}
     differing = run.featured.differing if run.featured else ()
     biased = [c for c in differing if c.statistic == "mean" and c.quantity in shown]
-    if biased and caveats.is_failure(run):
+    if biased and run.verdict == "fail":
         name = lookup.theirs(run, biased[0].quantity)
         advice = f"That is bias, most of all in {name}: more draws will not cure it."
-    elif caveats.is_failure(run):
+    elif run.verdict == "fail":
         advice = "These draws failed for another reason than these means."
     elif run.verdict == "inconclusive":
         advice = "With these draws, neither figure can be relied on."

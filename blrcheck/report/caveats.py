@@ -3,13 +3,9 @@
 from comparisons.run.printable import Run
 
 
-def is_failure(run: Run) -> bool:
-    return run.verdict == "fail"
-
-
 def despite_failure(run: Run) -> str:
     """To follow any good news about the chains."""
-    return " That does not make these draws right: they failed." * is_failure(run)
+    return " That does not make these draws right: they failed." * (run.verdict == "fail")
 
 
 def distrust(run: Run) -> str:
@@ -18,7 +14,7 @@ def distrust(run: Run) -> str:
         return ""
     if _is_unjudged(run):
         return "The chains have problems, so it says little of the model yet." * _has_trouble(run)
-    state = "failed" if is_failure(run) else "did not pass"
+    state = "failed" if run.verdict == "fail" else "did not pass"
     return f"This comes from draws that {state}, so it says nothing of the model yet."
 
 
@@ -29,7 +25,8 @@ def despite_trouble(run: Run) -> str:
 
 
 def _is_unjudged(run: Run) -> bool:
-    return run.model is None and not (run.featured and run.featured.checks) and not is_failure(run)
+    has_checks = run.featured and run.featured.checks
+    return run.model is None and not has_checks and run.verdict != "fail"
 
 
 def _has_trouble(run: Run) -> bool:

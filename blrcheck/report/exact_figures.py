@@ -13,7 +13,6 @@ from blrcheck.report import scale_figures
 from blrcheck.report.style import BLACK, BLUE, SKY, label, legend, panels
 from comparisons import text
 from comparisons.regression import plug_in_gap, surfaces
-from comparisons.run.figure_values import Surfaces
 
 NAMES = ("predictive", "evidence", "hyperposterior")
 _POINTS, _MOST_ROWS = 200, 2_000
@@ -78,20 +77,16 @@ def _across(inputs: Any) -> Any:
     return np.linspace(inputs.min(), inputs.max(), _POINTS)
 
 
-def evidence(exact: Posterior) -> Figure:
-    return scale_figures.of_evidence(_surfaces(exact)).figure
-
-
-def hyperposterior(exact: Posterior) -> Figure:
-    figure = scale_figures.of_hyperposterior(_surfaces(exact), {})
-    if exact.model.estimated:
-        figure.axes[0].set_title("under the default hyperprior, in place of each estimate")
-    return figure
-
-
-def _surfaces(exact: Posterior) -> Surfaces:
+def of_scales(exact: Posterior, name: str) -> Figure:
+    """The figure "evidence" or "hyperposterior"."""
     full = fit(exact.model.integrating_estimates()) if exact.model.is_estimated else exact
     estimated = None
     with contextlib.suppress(InputError):  # the data may say nothing of a scale
         estimated = plug_in_gap.estimate(exact.model)
-    return surfaces.hyperparameters(estimated, full)
+    found = surfaces.hyperparameters(estimated, full)
+    if name == "evidence":
+        return scale_figures.of_evidence(found).figure
+    figure = scale_figures.of_hyperposterior(found, {})
+    if exact.model.estimated:
+        figure.axes[0].set_title("under the default hyperprior, in place of each estimate")
+    return figure

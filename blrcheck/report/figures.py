@@ -20,7 +20,8 @@ from blrcheck.report import (
     scale_figures,
     workflow_figures,
 )
-from blrcheck.report.style import Drawing, NotApplicable, styled
+from blrcheck.report.lookup import NotApplicable
+from blrcheck.report.style import Drawing, styled
 from comparisons.run.printable import Run
 
 _TITLED: dict[Callable[[Run], Drawing], str] = {
@@ -43,7 +44,7 @@ _TITLED: dict[Callable[[Run], Drawing], str] = {
     criticism_figures.leave_one_out: "PSIS-LOO beside the exact values",
     criticism_figures.sensitivity: "Power-scaling the prior and the likelihood",
     workflow_figures.posterior: "The posterior",
-    workflow_figures.pareto_k: "Leave-one-out, and each row's Pareto k",
+    criticism_figures.pareto_k: "Leave-one-out, and each row's Pareto k",
     workflow_figures.ranking: "The fits, ranked by leave-one-out",
     group_figures.scales: "Each scale's posterior, beside its estimate",
     group_figures.shrinkage: "How far the groups' effects are shrunk",
@@ -63,9 +64,8 @@ def draw(run: Run, name: str) -> Drawing:
         with styled():
             return _BY_NAME[name](run)
     finally:
-        for number in (
-            set(plt.get_fignums()) - before
-        ):  # ArviZ draws through pyplot, which keeps them
+        # ArviZ draws through pyplot, which keeps them.
+        for number in set(plt.get_fignums()) - before:
             plt.close(number)
 
 
@@ -104,9 +104,7 @@ def _without_draws(given: Any, name: str, x: Any, basis: Any, new_x: Any) -> Fig
     with styled():
         if name == "predictive":
             return exact_figures.predictive(exact, x, basis, new_x, names)
-        return (exact_figures.evidence if name == "evidence" else exact_figures.hyperposterior)(
-            exact
-        )
+        return exact_figures.of_scales(exact, name)
 
 
 def _start_backend() -> None:

@@ -1,43 +1,34 @@
 """A model's groups: their scales, and how far their effects are shrunk."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from blrcheck.report import caveats, lookup
-from blrcheck.report.style import (
-    BLACK,
-    BLUE,
-    GREY,
-    ORANGE,
-    SKY,
-    Drawing,
-    Unasked,
-    label,
-    legend,
-    panels,
-)
+from blrcheck.report import caveats, lookup, style
+from blrcheck.report.lookup import Unasked
+from blrcheck.report.style import BLACK, BLUE, GUIDE, ORANGE, SKY, Drawing, label, legend, panels
 from comparisons.run.figure_values import Effects, ScalePosterior
 from comparisons.run.printable import Run
 
 _LABELLED = 25  # levels
 
 
-def _require_groups(run: Run, name: str) -> None:
+def _of_groups(run: Run, name: str) -> Any:
     if getattr(run.exhibits, name) is None and name not in run.exhibits.broken:
         raise Unasked(run.exhibits.absent.get(name, "The model has no groups."))
+    return lookup.exhibit(run, name)
 
 
 def scales(run: Run) -> Drawing:
-    _require_groups(run, "scales")
-    found: tuple[ScalePosterior, ...] = lookup.exhibit(run, "scales")
+    found: tuple[ScalePosterior, ...] = _of_groups(run, "scales")
     figure, axes = panels(len(found), height=1.5)
     for panel, one in zip(axes, found, strict=True):
-        panel.stairs(one.density, one.edges, fill=True, color=SKY, label="exact posterior")
+        style.histogram(panel, one.density, one.edges, "exact posterior")
         if np.isfinite(one.estimate):
             panel.axvline(one.estimate, color=BLACK, linestyle="--", label="the evidence's maximum")
-        panel.set(title=label(one.name, 36), yticks=[])
+        panel.set_title(label(one.name, 36))
         panel.xaxis.set_major_locator(MaxNLocator(4))
-        panel.spines["left"].set_visible(False)
     legend(figure)
 
     def distance(one: ScalePosterior) -> float:
@@ -56,29 +47,19 @@ def scales(run: Run) -> Drawing:
 
 
 def shrinkage(run: Run) -> Drawing:
-    _require_groups(run, "shrinkage")
-    found: tuple[Effects, ...] = lookup.exhibit(run, "shrinkage")
+    found: tuple[Effects, ...] = _of_groups(run, "shrinkage")
     figure, axes = panels(len(found), columns=1, height=2.4)
     kept = {}
     for panel, one in zip(axes, found, strict=True):
         order = np.argsort(one.mean)
         alone, mean, sd = (np.array(values)[order] for values in (one.alone, one.mean, one.sd))
         x, is_few = np.arange(1, len(order) + 1), len(order) <= _LABELLED
-        panel.axhline(0, color=GREY, linewidth=0.8)
-        panel.vlines(
-            x, mean - sd, mean + sd, color=SKY, linewidth=4 if is_few else 1, label="± its sd"
-        )
-        panel.plot(
-            x,
-            alone,
-            "x" if is_few else ".",
-            color=ORANGE,
-            markersize=5 if is_few else 2,
-            label="the level's rows alone",
-        )
-        panel.plot(
-            x, mean, "o" if is_few else "-", color=BLUE, markersize=4, label="posterior mean"
-        )
+        panel.axhline(0, **GUIDE)
+        width, size = (4, 5) if is_few else (1, 2)
+        cross, dot = ("x", "o") if is_few else (".", "-")
+        panel.vlines(x, mean - sd, mean + sd, color=SKY, linewidth=width, label="± its sd")
+        panel.plot(x, alone, cross, color=ORANGE, markersize=size, label="the level's rows alone")
+        panel.plot(x, mean, dot, color=BLUE, markersize=4, label="posterior mean")
         panel.set(title=label(one.name, 50), ylabel="effect")
         if is_few:
             names = [label(one.levels[j], 10) for j in order]

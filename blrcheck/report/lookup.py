@@ -3,16 +3,26 @@
 from typing import Any
 
 from analytic.spec.arrays import Array
-from blrcheck.report.style import Broken, Lacking, NotApplicable
 from comparisons.draws.reader import Draws
 from comparisons.judge.diagnostics import Diagnostics, Health
 from comparisons.run.printable import Run
-from comparisons.run.run_values import Predictive
 
 _NOT_IN = {
     "draws": "These draws came without a model, so there is no exact answer to show.",
     "calibrate": "Calibration fits many simulated data sets, and keeps only their ranks.",
 }
+
+
+class NotApplicable(Exception):
+    """Why this run has no such figure."""
+
+
+class Unasked(NotApplicable):
+    """Another figure covers it, or it is only drawn on request, so the page does not mention it."""
+
+
+class Lacking(NotApplicable):
+    """It applies, so the page says what the user could add, or what could not be computed."""
 
 
 def absence(run: Run, otherwise: str) -> NotApplicable:
@@ -21,26 +31,19 @@ def absence(run: Run, otherwise: str) -> NotApplicable:
 
 def exhibit(run: Run, name: str) -> Any:
     found = getattr(run.exhibits, name)
-    if found is None and name in run.exhibits.absent:
-        reason = run.exhibits.absent[name]
-        kind = NotApplicable if run.model or name == "margins" else Lacking
-        raise Broken(reason) if name in run.exhibits.broken else kind(reason)
-    if found is None and run.model is None:
+    if found is not None:
+        return found
+    if name in run.exhibits.absent:
+        applies = name in run.exhibits.broken or (run.model is None and name != "margins")
+        raise (Lacking if applies else NotApplicable)(run.exhibits.absent[name])
+    if run.model is None:
         raise absence(run, "It is drawn for regressions only.")
-    if found is None:
-        raise absence(run, "It needs the raw rows, and the model held only their summary.")
-    return found
+    raise absence(run, "It needs the raw rows, and the model held only their summary.")
 
 
 def theirs(run: Run, name: str) -> str:
     """The user's name for a quantity."""
     return run.featured.label(name) if run.featured else name
-
-
-def predictive(run: Run) -> Predictive:
-    if run.predictive is None:
-        raise absence(run, "The checked draws do not determine predictions at any rows.")
-    return run.predictive
 
 
 def health(run: Run) -> Health:
@@ -50,10 +53,14 @@ def health(run: Run) -> Health:
     return found
 
 
-def shown_rows(run: Run) -> list[Diagnostics]:
-    """Of the parameters that the user chose, or else of all."""
+def varying(run: Run) -> list[Diagnostics]:
+    """The parameters that are not constant, of those that the user chose, or else of all."""
     rows = health(run).rows
-    return [row for row in rows if row.name in run.shown] or list(rows)
+    shown = [row for row in rows if row.name in run.shown] or rows
+    found = [row for row in shown if row.sd > 0]
+    if not found:
+        raise NotApplicable("Every parameter is constant.")
+    return found
 
 
 def tree(run: Run) -> Any:
@@ -73,9 +80,7 @@ def scalars(run: Run, names: list[str]) -> dict[str, Array]:
 
 def slowest(run: Run, most: int) -> dict[str, Array]:
     """The draws of the parameters with the fewest effective draws."""
-    rows = sorted((row for row in shown_rows(run) if row.sd > 0), key=lambda row: row.ess)
-    if not rows:
-        raise NotApplicable("Every parameter is constant.")
+    rows = sorted(varying(run), key=lambda row: row.ess)
     return scalars(run, [row.name for row in rows[:most]])
 
 

@@ -7,7 +7,8 @@ from functools import partial
 import jinja2
 
 from blrcheck.report import figures, page_tables, sharing
-from blrcheck.report.style import Broken, Lacking, NotApplicable, Unasked, as_source, styled
+from blrcheck.report.lookup import Lacking, NotApplicable, Unasked
+from blrcheck.report.style import as_source, styled
 from comparisons import text
 from comparisons.run import opening, predictions, summary
 from comparisons.run.printable import Run
@@ -92,14 +93,10 @@ def _picture(run: Run, name: str) -> Picture:
         drawing = figures.draw(run, name)
         with styled():
             source = as_source(drawing.figure)
+    except Lacking as reason:
+        return Picture(title, str(reason))
     except NotApplicable as reason:
-        return Picture(
-            title,
-            str(reason),
-            None,
-            isinstance(reason, Broken | Lacking),
-            not isinstance(reason, Unasked),
-        )
+        return Picture(title, str(reason), applies=False, is_missed=not isinstance(reason, Unasked))
     except Exception as error:  # noqa: BLE001  no figure is worth the draws or the verdict
         sentence = f"This figure could not be drawn ({type(error).__name__}: {error})."
         warnings.warn(f"{name}: {sentence}", RuntimeWarning, stacklevel=1)  # tests raise it

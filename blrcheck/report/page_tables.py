@@ -20,9 +20,8 @@ def _some[Item](
         return list(items), ""
     ordered, half = sorted(items, key=badness, reverse=True), most // 2
     sample = [ordered[half + index] for index in spread(len(items) - half, half)]
-    return ordered[
-        :half
-    ] + sample, f"Of {len(items):,} rows, these are the {half} worst and a sample of {half}."
+    remark = f"Of {len(items):,} rows, these are the {half} worst and a sample of {half}."
+    return ordered[:half] + sample, remark
 
 
 def _or_none(value: float, text: str) -> str:

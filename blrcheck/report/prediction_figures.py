@@ -5,27 +5,21 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from blrcheck.report import caveats, lookup
-from blrcheck.report.style import (
-    BLACK,
-    BLUE,
-    GREEN,
-    GREY,
-    ORANGE,
-    SKY,
-    WIDTH,
-    Drawing,
-    NotApplicable,
-    label,
-    legend,
-    panels,
-)
+from blrcheck.report import caveats, lookup, style
+from blrcheck.report.lookup import NotApplicable
+from blrcheck.report.style import Drawing, label, legend, panels
 from comparisons.run import predictions
 from comparisons.run.figure_values import Numbers
 from comparisons.run.printable import Comparison, Run
 
 _MOST_POINTS = 60
-_DOTS: Any = {"color": ORANGE, "markeredgecolor": BLACK, "markeredgewidth": 0.4, "markersize": 4}
+_NO_ROWS = "The checked draws do not determine predictions at any rows."
+_DOTS: Any = {
+    "color": style.ORANGE,
+    "markeredgecolor": style.BLACK,
+    "markeredgewidth": 0.4,
+    "markersize": 4,
+}
 
 
 def _places(run: Run, mean: Numbers) -> tuple[np.ndarray, np.ndarray, str]:
@@ -41,12 +35,12 @@ def predictive(run: Run) -> Drawing:
     """A column for each run beside its own exact answer, and under them the gap."""
     tests = [(test, test.predictions) for test in run.comparisons if test.predictions]
     if not tests:
-        raise lookup.absence(run, "The checked draws do not determine predictions at any rows.")
+        raise lookup.absence(run, _NO_ROWS)
     order, x, name = _places(run, tests[0][1].exact_mean)
     both = run.predictive if run.predictive and run.predictive.mean_error is not None else None
     rows: Any = [[f"{row} {test.name}" for test, _ in tests] for row in ("mean", "variance")]
     rows += [["gap"] * len(tests)] * bool(both)
-    figure = Figure(figsize=(WIDTH, 5.4 if both else 4.2))
+    figure = Figure(figsize=(style.WIDTH, 5.4 if both else 4.2))
     axes = figure.subplot_mosaic(rows, height_ratios=[3, 2, 1.3][: len(rows)], sharex=True)
     # Lines join points only along a real input, and only if there are enough to be a curve.
     is_curve = run.inputs is not None and len(x) > 9
@@ -58,16 +52,16 @@ def predictive(run: Run) -> Drawing:
         mean, var = np.array(found.exact_mean)[order], np.array(found.exact_var)[order]
         (upper.fill_between if is_curve else upper.vlines)(
             x, mean - 2 * np.sqrt(var), mean + 2 * np.sqrt(var),
-            color=SKY, alpha=0.35, linewidth=0 if is_curve else 4, label="exact mean ± 2 sd",
+            color=style.SKY, alpha=0.35, linewidth=0 if is_curve else 4, label="exact mean ± 2 sd",
         )  # fmt: skip
         if run.inputs and run.exhibits.shown:
             data = run.inputs.data, run.exhibits.shown.targets
-            upper.plot(*data, "+", color=GREY, markersize=5, label="data")
+            upper.plot(*data, "+", color=style.GREY, markersize=5, label="data")
         for panel, exact, sampled in (
             (upper, mean, found.sampled_mean),
             (lower, var, found.sampled_var),
         ):
-            panel.plot(x, exact, color=BLUE, label="exact", **line)
+            panel.plot(x, exact, color=style.BLUE, label="exact", **line)
             panel.plot(x, np.array(sampled)[order], "o", label="sampled", **_DOTS)
         exact_name = "m(x) and s²(x)" if test.name == "fixed" else "their own exact answer"
         upper.set_title(
@@ -85,8 +79,8 @@ def predictive(run: Run) -> Drawing:
     if both:
         with np.errstate(all="ignore"):
             excess = 100 * (np.divide(both.exact_var, both.s2) - 1)
-        axes["gap"].plot(x, excess[order], color=BLACK, **line)
-        axes["gap"].axhline(0, color=GREY, linewidth=0.8)
+        axes["gap"].plot(x, excess[order], color=style.BLACK, **line)
+        axes["gap"].axhline(0, **style.GUIDE)
         axes["gap"].set(title="the gap: exact variance with hyperpriors, over s²(x)", ylabel="%")
     axes[rows[-1][0]].set_xlabel(name)
     if not run.inputs:
@@ -108,7 +102,9 @@ def _on_points(run: Run, test: Comparison) -> str:
 
 
 def variance(run: Run) -> Drawing:
-    found = lookup.predictive(run)
+    found = run.predictive
+    if found is None:
+        raise lookup.absence(run, _NO_ROWS)
     if not np.isfinite(found.exact_var).all():
         raise NotApplicable("The predictive variance does not exist: the tails are too heavy.")
     order, x, name = _places(run, found.m)
@@ -119,7 +115,7 @@ def variance(run: Run) -> Drawing:
     figure, [panel] = panels(1, height=2.3)
     floor, gaps = np.zeros(len(x)), np.diff(np.unique(x))
     for (source, share), colour, hatch in zip(
-        shares.items(), (SKY, ORANGE, GREEN), ("", "//", "xx"), strict=False
+        shares.items(), (style.SKY, style.ORANGE, style.GREEN), ("", "//", "xx"), strict=False
     ):
         width = 0.9 * (np.median(gaps) if len(gaps) else 1)
         panel.bar(
@@ -146,8 +142,8 @@ def variance(run: Run) -> Drawing:
     )
     said = (
         f"Noise is {noise.min():.0f}% to {noise.max():.0f}% of the variance, and the weights up to "
+        f"{shares['weights'].max():.0f}%."
     )
-    said += f"{shares['weights'].max():.0f}%."
     if (scales := shares.get("hyperparameters")) is not None:
         said += f" The mean's dependence on the hyperparameters is up to {scales.max():.1f}%."
     return Drawing(figure, f"{said} {advice}{caveats.model_only(run)}")

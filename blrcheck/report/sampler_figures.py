@@ -1,16 +1,18 @@
 """Plots of the chains. All are ArviZ's but the ranks, whose band would take it seconds."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
-import arviz_plots
 import numpy as np
 from arviz_base import from_dict
+from arviz_plots import plot_energy, plot_ess, plot_pair, plot_trace
 from arviz_stats.base import array_stats
 
 from blrcheck.report import caveats, lookup, page_tables
-from blrcheck.report.style import BLACK, GREY, RED, WIDTH, Drawing, NotApplicable, panels, short
-from blrcheck.report.through_arviz import figure_of, for_arviz
+from blrcheck.report.lookup import NotApplicable
+from blrcheck.report.style import BLACK, GREY, RED, Drawing, panels, short
+from blrcheck.report.through_arviz import for_arviz, plotted
 from comparisons import text
 from comparisons.judge.diagnostics import MIN_ESS
 from comparisons.run.printable import Run
@@ -34,11 +36,11 @@ def _which(run: Run) -> str:
     return f" Shown: {some if count > _PANELS else 'every parameter'}"
 
 
-def _chains(run: Run, most_draws: int) -> tuple[Any, dict[str, Any], str]:
-    """A thinned tree of the slowest parameters, ArviZ's options, and a remark on both choices."""
+def _chains(run: Run, plot: Callable[..., Any], most_draws: int, **options: Any) -> tuple[Any, str]:
+    """ArviZ's plot of the slowest parameters' thinned draws, and a remark on both choices."""
     health, named = lookup.health(run), _slowest(run)
     step = math.ceil(health.draws / most_draws)
-    values, options = for_arviz(run, named, 0.3 + 2.0 * math.ceil(len(named) / 2))
+    values, labeller = for_arviz(run, named)
     groups = {"posterior": {name: draws[:_MOST_CHAINS, ::step] for name, draws in values.items()}}
     if (diverging := _statistic(run, "diverging")) is not None:
         starts = np.arange(0, health.draws, step)
@@ -48,8 +50,9 @@ def _chains(run: Run, most_draws: int) -> tuple[Any, dict[str, Any], str]:
     tree = from_dict(groups).map_over_datasets(
         lambda g: g.assign_coords(draw=g.draw * step) if g else g
     )
-    remark = _which(run) + (f", one draw in {step}." if step > 1 else ".")
-    return tree, options | {"col_wrap": 2}, remark
+    height = 0.3 + 2.0 * math.ceil(len(named) / 2)
+    figure = plotted(plot, tree, height, labeller=labeller, col_wrap=2, **options)
+    return figure, _which(run) + (f", one draw in {step}." if step > 1 else ".")
 
 
 def _statistic(run: Run, name: str) -> Any:
@@ -58,9 +61,8 @@ def _statistic(run: Run, name: str) -> Any:
 
 
 def trace(run: Run) -> Drawing:
-    tree, options, remark = _chains(run, 500)
     visuals = {"trace": {"linewidth": 0.5, "alpha": 0.7}}
-    figure = figure_of(arviz_plots.plot_trace(tree, visuals=visuals, **options))
+    figure, remark = _chains(run, plot_trace, 500, visuals=visuals)
     exact = {raw.quantity: raw.exact_mean for raw in run.featured.moments} if run.featured else {}
     for axes, name in zip(figure.axes, lookup.slowest(run, _PANELS), strict=False):
         if math.isfinite(exact.get(name, math.nan)):
@@ -126,8 +128,7 @@ def _rank_curves(draws: Any) -> Any:
 
 def ess(run: Run) -> Drawing:
     health = lookup.health(run)
-    tree, options, remark = _chains(run, health.draws)
-    figure = figure_of(arviz_plots.plot_ess(tree, kind="quantile", n_points=12, **options))
+    figure, remark = _chains(run, plot_ess, health.draws, kind="quantile", n_points=12)
     slowest = min(health.rows, key=lambda row: np.nan_to_num(row.ess))
     if not slowest.ess >= MIN_ESS:
         advice = f"At least {MIN_ESS} are needed: draw more, or reparameterise."
@@ -147,9 +148,7 @@ def energy(run: Run) -> Drawing:
     values = _statistic(run, "energy")
     if values is None:
         raise NotApplicable("The draws do not record the Hamiltonian's energy.")
-    tree = from_dict({"sample_stats": {"energy": values}})
-    options = {"backend": "matplotlib", "figure_kwargs": {"figsize": (WIDTH, 2.6)}}
-    figure = figure_of(arviz_plots.plot_energy(tree, **options))
+    figure = plotted(plot_energy, from_dict({"sample_stats": {"energy": values}}), height=2.6)
     figure.axes[0].locator_params(axis="y", integer=True)
     lowest = float(np.min(array_stats.bfmi(values)))
     if math.isnan(lowest):
@@ -171,15 +170,12 @@ def pair(run: Run) -> Drawing:
     size = health.chains * health.draws
     flagged = np.zeros(size, dtype=bool) if diverging is None else diverging.ravel()
     kept = np.union1d(np.arange(0, size, math.ceil(size / 2000)), np.flatnonzero(flagged)[:300])
-    # A funnel shows only on a log scale.
-    logged = {
-        "log " * is_scale + lookup.theirs(run, name): (np.log(v) if is_scale else v).ravel()[
-            None, kept
-        ]
-        for name, v in named.items()
-        for is_scale in [bool(v.min() > 0 and v.max() > 10 * v.min())]
-    }
-    values, options = for_arviz(run, logged, 4.6, most=24)
+    logged = {}
+    for name, draws in named.items():
+        is_scale = bool(draws.min() > 0 and draws.max() > 10 * draws.min())
+        shown = np.log(draws) if is_scale else draws  # a funnel shows only on a log scale
+        logged["log " * is_scale + lookup.theirs(run, name)] = shown.ravel()[None, kept]
+    values, labeller = for_arviz(run, logged, most=24)
     tree = from_dict({"posterior": values, "sample_stats": {"diverging": flagged[None, kept]}})
     visuals = {
         "scatter": {"alpha": 0.25, "size": 6, "width": 0},
@@ -192,8 +188,14 @@ def pair(run: Run) -> Drawing:
             "width": 0.3,
         },
     }
-    figure = figure_of(
-        arviz_plots.plot_pair(tree, marginal=True, marginal_kind="hist", visuals=visuals, **options)
+    figure = plotted(
+        plot_pair,
+        tree,
+        4.6,
+        labeller=labeller,
+        marginal=True,
+        marginal_kind="hist",
+        visuals=visuals,
     )
     for axes in figure.axes:
         place = axes.get_subplotspec()
@@ -201,12 +203,10 @@ def pair(run: Run) -> Drawing:
             axes.set(yticks=[], ylabel="")
     if health.divergences is None:
         said = "The draws do not record divergences."
+    elif health.divergences:
+        said = f"{health.divergence_note} Crosses mark the divergences."
     else:
-        said = (
-            f"{health.divergence_note} Crosses mark the divergences."
-            if health.divergences
-            else f"No transition diverged.{caveats.despite_failure(run)}"
-        )
+        said = f"No transition diverged.{caveats.despite_failure(run)}"
     return Drawing(
         figure, f"{said} Shown: the {len(named)} slowest parameters, and {len(kept):,} draws."
     )

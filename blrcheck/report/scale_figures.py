@@ -74,14 +74,8 @@ def of_evidence(found: Surfaces) -> Drawing:
     columns = [*free, 2][:2]
     for name, path in found.paths.items():
         points = np.array([path.log_alpha, path.log_beta, path.log_evidence])[columns]
-        panel.plot(
-            *points,
-            _PATHS[name][1],
-            color=_PATHS[name][0],
-            markersize=3.5,
-            linewidth=1.2,
-            label=name,
-        )
+        colour, line = _PATHS[name]
+        panel.plot(*points, line, color=colour, markersize=3.5, linewidth=1.2, label=name)
     panel.set(xlabel=_AXES[free[0]], xlim=nodes[0][[0, -1]])
     _mark_maxima(panel, found, columns)
     legend(figure, columns=3)
@@ -96,12 +90,10 @@ def of_evidence(found: Surfaces) -> Drawing:
         said += "The evidence is highest in a limit, so prefer the answer with hyperpriors to EM's."
     elif len(found.maxima) > 1:
         said += f"There are {len(found.maxima)} maxima, so the start matters. The highest is used."
+    elif found.maxima:
+        said += "There is one maximum, so the start does not matter."
     else:
-        said += (
-            "There is one maximum, so the start does not matter."
-            if found.maxima
-            else "No scale can be estimated."
-        )
+        said += "No scale can be estimated."
     return Drawing(figure, said)
 
 
@@ -131,15 +123,10 @@ def of_hyperposterior(found: Surfaces, posterior: Mapping[str, Any]) -> Figure:
     else:
         if draws[0].size:
             counts, edges = np.histogram(draws[0], 40, views[0])
-            panel.stairs(
-                counts / len(draws[0]) / np.diff(edges), edges, fill=True, color=SKY, label="draws"
-            )
-        panel.plot(
-            nodes[0],
-            density.ravel() / np.trapezoid(density.ravel(), nodes[0]),
-            color=BLACK,
-            label="exact",
-        )
+            sampled = counts / len(draws[0]) / np.diff(edges)
+            panel.stairs(sampled, edges, fill=True, color=SKY, label="draws")
+        exact = density.ravel() / np.trapezoid(density.ravel(), nodes[0])
+        panel.plot(nodes[0], exact, color=BLACK, label="exact")
         panel.set(ylabel="density")
     panel.set_xlabel(_AXES[free[0]])
     legend(figure, columns=2)

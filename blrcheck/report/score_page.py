@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from blrcheck.report import style
+from blrcheck.report.agreement_figures import draw_margin
 from blrcheck.report.page import TEMPLATES
 from comparisons import problems, text
 from comparisons.scoring import scoreboard
@@ -26,11 +27,8 @@ def _picture(cell: Cell) -> str:
         layout = {"left": 0.03, "right": 0.97, "bottom": 0.21, "top": 0.87, "wspace": 0.1}
         panels = figure.subplots(1, len(cell.margins), squeeze=False, gridspec_kw=layout)[0]
         for axes, margin in zip(panels, cell.margins, strict=True):
-            edges = np.array(margin.edges)
-            axes.stairs(margin.sampled, edges, fill=True, color=style.SKY, label="draws")
-            axes.plot((edges[1:] + edges[:-1]) / 2, margin.exact, color=style.BLACK, label="exact")
-            axes.set(xlabel=style.label(margin.name, 44), yticks=[])
-            axes.spines["left"].set_visible(False)
+            draw_margin(axes, margin)
+            axes.set_xlabel(style.label(margin.name, 44))
             axes.locator_params(nbins=5)
         figure.legend(*panels[0].get_legend_handles_labels(), loc="upper center", ncols=2)
         return style.as_source(figure)

@@ -15,16 +15,15 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 # Okabe and Ito's colours, which the colour-blind can tell apart. Markers and dashes differ too.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#D55E00",
-    "#CC79A7",
-    "#56B4E9",
-)
+BLUE = "#0072B2"
+ORANGE = "#E69F00"
+GREEN = "#009E73"
+RED = "#D55E00"
+PURPLE = "#CC79A7"
+SKY = "#56B4E9"
 GREY, BLACK = "#8A8A8A", "#1A1A1A"
 WIDTH = 6.6
+GUIDE: Any = {"color": GREY, "linewidth": 0.8}  # a line to read the others against
 
 _STYLE: Any = {
     "axes.prop_cycle": cycler(color=[BLUE, ORANGE, GREEN, PURPLE, SKY, RED, GREY, BLACK]),
@@ -38,22 +37,6 @@ _STYLE: Any = {
     "svg.fonttype": "none",  # the browser sets the text, and has fonts for every script
     "svg.hashsalt": "blrcheck",
 }
-
-
-class NotApplicable(Exception):
-    """Why this run has no such figure."""
-
-
-class Unasked(NotApplicable):
-    """Another figure covers it, or it is only drawn on request, so the page does not mention it."""
-
-
-class Lacking(NotApplicable):
-    """The figure needs something that the user could add, so the page says why it is missing."""
-
-
-class Broken(NotApplicable):
-    """The figure applies, but its values could not be computed."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +75,13 @@ def panels(
     for spare in axes[count:]:
         spare.remove()
     return figure, axes[:count]
+
+
+def histogram(panel: Any, heights: Any, edges: Any, name: str) -> None:
+    """One whose shape is all that matters, so it has no vertical axis."""
+    panel.stairs(heights, edges, fill=True, color=SKY, label=name)
+    panel.set_yticks([])
+    panel.spines["left"].set_visible(False)
 
 
 def legend(figure: Figure, columns: int = 4) -> None:

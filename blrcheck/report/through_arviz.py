@@ -1,8 +1,8 @@
 """Pass draws to ArviZ's plots, and take the figure back."""
 
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from arviz_base.labels import MapLabeller
 
 from analytic.spec.arrays import Array
@@ -11,18 +11,14 @@ from blrcheck.report.style import WIDTH, short
 from comparisons.run.printable import Run
 
 
-def for_arviz(
-    run: Run, named: dict[str, Array], height: float, most: int = 30
-) -> tuple[dict[str, Array], dict[str, Any]]:
-    """Variables under neutral names, since ArviZ trips on some, and the options that label them."""
+def for_arviz(run: Run, named: dict[str, Array], most: int = 30) -> tuple[dict[str, Array], Any]:
+    """Variables under neutral names, since ArviZ trips on some, and the labeller for them."""
     neutral = {f"v{index}": name for index, name in enumerate(named)}
-    options = {
-        "labeller": MapLabeller({k: short(theirs(run, name), most) for k, name in neutral.items()}),
-        "backend": "matplotlib",
-        "figure_kwargs": {"figsize": (WIDTH, height)},
-    }
-    return {key: np.asarray(named[name]) for key, name in neutral.items()}, options
+    labeller = MapLabeller({key: short(theirs(run, name), most) for key, name in neutral.items()})
+    return {key: named[name] for key, name in neutral.items()}, labeller
 
 
-def figure_of(collection: Any) -> Any:
-    return collection.viz["figure"].item()
+def plotted(plot: Callable[..., Any], tree: Any, height: float, **options: Any) -> Any:
+    """The figure that one of ArviZ's plots draws, as wide as all the others."""
+    size = {"figsize": (WIDTH, height)}
+    return plot(tree, backend="matplotlib", figure_kwargs=size, **options).viz["figure"].item()

@@ -1,26 +1,15 @@
-"""Figures for a model of any kind: its posterior, its leave-one-out, and its rank among others."""
+"""Figures for a model of any kind: its posterior, and its rank among others."""
 
 import math
 
-import arviz_plots
 import numpy as np
 from arviz_base import from_dict
+from arviz_plots import plot_dist
 
 from blrcheck.report import caveats, lookup
-from blrcheck.report.style import (
-    BLACK,
-    BLUE,
-    GREY,
-    RED,
-    Drawing,
-    NotApplicable,
-    Unasked,
-    label,
-    legend,
-    panels,
-)
-from blrcheck.report.through_arviz import figure_of, for_arviz
-from comparisons.run.figure_values import Psis
+from blrcheck.report.lookup import Unasked
+from blrcheck.report.style import BLACK, GUIDE, Drawing, label, panels
+from blrcheck.report.through_arviz import for_arviz, plotted
 from comparisons.run.printable import Run
 from comparisons.text import spread
 
@@ -32,9 +21,7 @@ _SLIGHT = 4.0  # a difference in elpd below which the error itself is unreliable
 def posterior(run: Run) -> Drawing:
     if run.model is not None:
         raise Unasked("A regression's marginals are drawn over their exact densities.")
-    names = [row.name for row in lookup.shown_rows(run) if row.sd > 0]
-    if not names:
-        raise NotApplicable("Every parameter is constant.")
+    names = [row.name for row in lookup.varying(run)]
     # Each variable's first element comes before any variable's second.
     firsts = list({name.partition("[")[0]: name for name in reversed(names)}.values())[::-1]
     rest = [name for name in names if name not in firsts]
@@ -43,46 +30,15 @@ def posterior(run: Run) -> Drawing:
         *(rest[j] for j in spread(len(rest), max(_PANELS - len(firsts), 0))),
     }
     named = lookup.scalars(run, [name for name in names if name in chosen])
-    values, options = for_arviz(run, named, 0.3 + 1.6 * math.ceil(len(named) / 2))
-    plotted = arviz_plots.plot_dist(
-        from_dict({"posterior": values}), kind="hist", col_wrap=2,
-        visuals={"point_estimate_text": False}, **options,
+    values, labeller = for_arviz(run, named)
+    figure = plotted(
+        plot_dist, from_dict({"posterior": values}), 0.3 + 1.6 * math.ceil(len(named) / 2),
+        labeller=labeller, kind="hist", col_wrap=2, visuals={"point_estimate_text": False},
     )  # fmt: skip
-    some = f" Shown: {len(named)} of {len(names):,}; choose with --var-names." * (
-        len(named) < len(names)
-    )
-    said = f"The draws of each parameter, with their mean and central 89%.{some}"
-    return Drawing(figure_of(plotted), said + caveats.despite_trouble(run))
-
-
-def pareto_k(run: Run) -> Drawing:
-    if run.model is not None:
-        raise Unasked("A regression's leave-one-out is drawn beside the exact values.")
-    found: Psis = lookup.exhibit(run, "psis")
-    rows, k = np.array(found.rows) + 1, np.array(found.pareto_k)
-    figure, [panel] = panels(1, height=2.4)
-    panel.axhline(found.good_k, color=GREY, linewidth=0.8, linestyle="--")
-    for chosen, marker, colour, name in (
-        (k <= found.good_k, ".", BLUE, f"k up to {found.good_k:.2g}"),
-        (k > found.good_k, "x", RED, f"k above {found.good_k:.2g}"),
-    ):
-        if chosen.any():
-            panel.plot(rows[chosen], k[chosen], marker, color=colour, label=name)
-    panel.set(xlabel=f"row of {label(found.name)}", ylabel="Pareto k")
-    panel.locator_params(axis="x", integer=True)
-    legend(figure)
-    advice = (
-        "The estimate is unreliable for those, which sway the fit most: look at them."
-        if found.unreliable
-        else "So the estimate is reliable."
-    )
-    return Drawing(
-        figure,
-        f"Leaving out each row of {found.name} in turn, the log predictive densities sum to "
-        f"{found.elpd:.1f} ± {found.se:.2g} (elpd), with {found.parameters:.1f} effective "
-        f"parameters. {found.unreliable:,} of {found.count:,} rows have a high Pareto k. "
-        + (caveats.distrust(run) or advice),
-    )
+    said = "The draws of each parameter, with their mean and central 89%."
+    if len(named) < len(names):
+        said += f" Shown: {len(named)} of {len(names):,}; choose with --var-names."
+    return Drawing(figure, said + caveats.despite_trouble(run))
 
 
 def ranking(run: Run) -> Drawing:
@@ -90,7 +46,7 @@ def ranking(run: Run) -> Drawing:
     if not found:
         raise Unasked("No other fit was given to rank this one among; report takes --against.")
     figure, [panel] = panels(1, height=0.9 + 0.35 * len(found))
-    panel.axvline(0, color=GREY, linewidth=0.8, linestyle="--")
+    panel.axvline(0, linestyle="--", **GUIDE)
     differences, errors = np.transpose([(one.difference, one.difference_se) for one in found])
     panel.errorbar(differences, range(len(found)), xerr=errors, fmt="o", color=BLACK)
     panel.set_yticks(range(len(found)), [label(one.name) for one in found])
@@ -99,9 +55,8 @@ def ranking(run: Run) -> Drawing:
     )
     best, second = found[:2]
     is_clear = -second.difference > max(_CLEAR * second.difference_se, _SLIGHT)
-    doubt = " Some rows have a high Pareto k, so treat it with care." * any(
-        f.unreliable for f in found
-    )
+    is_doubtful = any(one.unreliable for one in found)
+    doubt = " Some rows have a high Pareto k, so treat it with care." * is_doubtful
     return Drawing(
         figure,
         f"By leave-one-out, {best.name} predicts best. {second.name} is next, "

@@ -32,9 +32,3 @@ def store(result: Run | Score, folder: Path, *, may_fork: bool = False) -> Path:
     )
     run_folder.write(result, page, folder)
     return folder / run_folder.REPORT
-
-
-def redraw_report(run: Run, folder: Path) -> Path:
-    """Replace the page of a stored run, and touch nothing else."""
-    run_folder.write_page(render(run, may_fork=True), folder)
-    return folder / run_folder.REPORT
