@@ -47,7 +47,10 @@ def from_formula(
     for name in scales.keys() - known:
         raise InputError(f"There is no setting {name!r}. {suggest(name, known)}")
     formula, table = unicodedata.normalize("NFC", formula), Table.of(table)
-    row_sd = None if row_sd is None else _column_name(row_sd)
+    if not isinstance(row_sd, str | None):
+        raise InputError(
+            f"row_sd must name a column of the table, not be a {type(row_sd).__name__}."
+        )
     if len(table) == 0:
         raise InputError(f"There are no rows in {table.source}.")
     with terms.explained(formula, table):
@@ -75,9 +78,8 @@ def from_formula(
             f"The formula {formula!r} must have one numeric response and at least one term."
         )
     own = as_mapping(priors, "priors", '{"x": Flat()}')
-    if groupings and not any(
-        name.startswith("weight") and v is not None for name, v in scales.items()
-    ):
+    has_shared_prior = any(scales.get(f"weight_{on}") is not None for on in POWERS)
+    if groupings and not has_shared_prior:
         own = {"*": Flat(), **own}
     by_column, sds = _with_group_sds(_by_column(own, parts[0].spec), groupings, group_sd)
     settings = scales | {
@@ -138,7 +140,7 @@ def _model(
     settings: Mapping[str, Any],
     groupings: Sequence[Grouping],
 ) -> Model:
-    of_groups = dict(groups.priors(groupings, sds))
+    of_groups = {one.columns(s): Group(s, sd=sds[s]) for one in groupings for s in one.scales}
     names = [*parts[0].spec.column_names, *(name for key in of_groups for name in key)]
     design = terms.joined([part.values for part in parts], groupings, labels)
     return Model(design, targets, names=names, priors={**priors, **of_groups}, **settings)
@@ -166,14 +168,6 @@ def _require_replication(model: Model, groupings: Sequence[Grouping]) -> None:
                 f"The group {one.term.name!r} has one level for each row, so its sd cannot be told "
                 "from the noise's. Fix the noise sd, give --row-sd, or leave the group out."
             )
-
-
-def _column_name(given: object) -> str:
-    if not isinstance(given, str):
-        raise InputError(
-            f"row_sd must name a column of the table, not be a {type(given).__name__}."
-        )
-    return given
 
 
 def _without_unused_categories(column: pd.Series) -> pd.Series:

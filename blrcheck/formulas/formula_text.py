@@ -53,9 +53,8 @@ def _refuse_confusable(names: set[str]) -> None:
     """In a function, formulaic turns each sign in a name into _, and keys its memory by that."""
     seen: dict[str, str] = {}
     for name in sorted(names):
-        if (
-            other := seen.setdefault(re.sub(r"\W", "_", name, flags=re.ASCII), name)
-        ) != name and not (name.isidentifier() and other.isidentifier()):
+        other = seen.setdefault(re.sub(r"\W", "_", name, flags=re.ASCII), name)
+        if other != name and not (name.isidentifier() and other.isidentifier()):
             raise InputError(
                 f"Inside functions, a formula cannot tell the column {name!r} from {other!r}. "
                 "Rename one so that they differ in a letter or a digit."

@@ -3,14 +3,14 @@
 import dataclasses
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from analytic import Group, InputError
+from analytic import InputError
 from analytic.spec.arrays import Array
 from analytic.spec.errors import listed, suggest
 from blrcheck.formulas.group_text import GroupTerm
@@ -22,7 +22,6 @@ NEW_LEVEL = "any new level"
 @dataclass(frozen=True, eq=False)
 class Grouping:
     term: GroupTerm
-    spec: Any  # formulaic's, of the effects
     levels: list[tuple[str, ...]]
     scales: list[str]  # the name of each effect's
     has_spare: bool = False  # a last level, with no rows, stands for every new one
@@ -31,10 +30,9 @@ class Grouping:
     def width(self) -> int:
         return len(self.levels) + self.has_spare
 
-    def names(self) -> dict[str, list[str]]:
-        """The columns of each scale."""
+    def columns(self, scale: str) -> tuple[str, ...]:
         labels = [":".join(level) for level in self.levels] + [NEW_LEVEL] * self.has_spare
-        return {scale: [f"{scale}[{label}]" for label in labels] for scale in self.scales}
+        return tuple(f"{scale}[{label}]" for label in labels)
 
     def codes(self, labels: pd.DataFrame) -> np.ndarray:
         """Each row's level, or −1 for a new one."""
@@ -93,17 +91,13 @@ def of_terms(
             f"{'1' if effect == 'Intercept' else effect}|{term.name}"
             for effect in spec.column_names
         ]
-        if (
-            scales == [f"1|{term.name}"]
-            and effects[term.name] == 1
-            and term.name not in ("weight", "noise")
-        ):
+        is_lone = scales == [f"1|{term.name}"] and effects[term.name] == 1
+        if is_lone and term.name not in ("weight", "noise"):
             scales = [term.name]
         scales = [scale.replace("/", "÷").replace("::", ":") for scale in scales]
-        found.append(Grouping(term, spec, levels, scales))
-    if twice := [
-        n for n, times in Counter(s for one in found for s in one.scales).items() if times > 1
-    ]:
+        found.append(Grouping(term, levels, scales))
+    counts = Counter(scale for one in found for scale in one.scales)
+    if twice := [scale for scale, times in counts.items() if times > 1]:
         raise InputError(
             f"The formula has {listed(twice)} twice. (x | g) has an intercept already; "
             "(0 + x | g) has none."
@@ -138,14 +132,6 @@ def by_name(
         target: next((stated[plain(way)] for way in (*ways, "*") if plain(way) in stated), None)
         for target, ways in known.items()
     }
-
-
-def priors(
-    groupings: Sequence[Grouping], sds: Mapping[str, Any]
-) -> Iterator[tuple[tuple[str, ...], Group]]:
-    for grouping in groupings:
-        for scale, columns in grouping.names().items():
-            yield tuple(columns), Group(scale, sd=sds[scale])
 
 
 def ways_to_name(groupings: Sequence[Grouping]) -> dict[str, list[str]]:

@@ -83,15 +83,11 @@ def explained(formula: str, table: Table) -> Iterator[None]:
         message = re.sub(r"\x1b\[[\d;]*m|[⧛⧚]", "", " ".join(str(error).split()))
         if not isinstance(error, InputError):
             message = f"Cannot use the formula {formula!r}: {message.rstrip('.')}."
-        bare = re.sub("`[^`]*`", "", formula)
-        for name in table.names:
-            if (
-                not name.isidentifier()
-                and not name.isdigit()
-                and name.casefold() in bare.casefold()
-            ):
-                message += (
-                    f" Put the name in backticks, as in '`{name}`' (with single quotes in a shell)."
-                )
-                break
+        bare = re.sub("`[^`]*`", "", formula).casefold()
+        awkward = (name for name in table.names if not (name.isidentifier() or name.isdigit()))
+        name = next((name for name in awkward if name.casefold() in bare), None)
+        if name is not None:
+            message += (
+                f" Put the name in backticks, as in '`{name}`' (with single quotes in a shell)."
+            )
         raise InputError(message) from error
