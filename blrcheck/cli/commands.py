@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,10 @@ import click
 from blrcheck.cli import options
 from blrcheck.cli.interrupts import unwinding
 from blrcheck.cli.options import MODEL_HELP, PATH
+
+# What applies to your own --model, as it does to a formula.
+_FOR_COMPARE = ("seed", "draws", "chains", "sampler", "max_draws", "tolerance", "var_names")
+_FOR_CHECK = ("only", "independent", "tolerance", "seed", "var_names")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -68,19 +73,26 @@ def fit(formula: tuple[str, ...], as_json: bool, **given: Any) -> None:
 @options.budget
 @options.reading
 @options.output
-def compare(formula: str, out: Path | None, as_json: bool, **given: Any) -> int:
+def compare(
+    formula: str, own_model: str | None, out: Path | None, as_json: bool, **given: Any
+) -> int:
     """Sample with PyMC, judge the draws, and write a report.
 
     \b
     blrcheck compare data.csv --formula 't ~ gaussian(x, 9)'
     blrcheck compare --model model.py
     """
-    from blrcheck.cli import own_models
+    import comparisons
     from blrcheck.cli.model_options import ModelOptions
     from blrcheck.cli.output import Output, compared, default_folder
+    from blrcheck.cli.user_code import file_and_name, model_in
 
-    if own_models.is_given(given):
-        return own_models.compare(out, as_json, given)
+    given["var_names"] = options.split_names(given["var_names"])
+    if own_model is not None:
+        own = options.for_own_model(given, *_FOR_COMPARE)
+        output = Output(out or default_folder(file_and_name(own_model)[0]), as_json)
+        return output.deliver(lambda: comparisons.compare(model_in(own_model), **own), ["draws"])
+    _require_formula(formula, given["data"])
     problem = ModelOptions.taken_from(given)
     output = Output(out or default_folder(problem.data), as_json)
     [regression] = problem.regressions([formula])
@@ -108,6 +120,7 @@ def compare(formula: str, out: Path | None, as_json: bool, **given: Any) -> int:
 def check(
     draws: tuple[Path, ...],
     formula: str,
+    own_model: str | None,
     var: tuple[str, ...],
     out: Path | None,
     as_json: bool,
@@ -120,13 +133,22 @@ def check(
         --noise-sd 'HalfCauchy(2.5)' --var weights=beta --var noise_sd=sigma
     blrcheck check draws.nc --model model.py
     """
-    from blrcheck.cli import own_models
+    import comparisons
     from blrcheck.cli.model_options import ModelOptions, parse_aliases
     from blrcheck.cli.output import Output, default_folder
+    from blrcheck.cli.user_code import model_in
     from comparisons.draws.sources import read_draws
 
-    if own_models.is_given(given):
-        return own_models.check(draws, parse_aliases(var), out, as_json, given)
+    given["var_names"] = options.split_names(given["var_names"])
+    if own_model is not None:
+        aliases, reading = parse_aliases(var), options.take_reading(given)
+        own = options.for_own_model(given, *_FOR_CHECK)
+        output = Output(out or default_folder(draws[0]), as_json, draws)
+        tree = read_draws(draws, reading)
+        return output.deliver(
+            lambda: comparisons.examine(tree, model_in(own_model), var=aliases, **own), ["draws"]
+        )
+    _require_formula(formula, given["data"])
     problem, aliases = ModelOptions.taken_from(given), parse_aliases(var)
     output = Output(out or default_folder(draws[0]), as_json, draws)
     [regression] = problem.regressions([formula])
@@ -156,13 +178,11 @@ def calibrate(
     """
     from blrcheck.cli.model_options import ModelOptions
     from blrcheck.cli.output import Output, default_folder
-    from comparisons.calibration import parallel
 
     problem = ModelOptions.taken_from(given)
     output = Output(out or default_folder(problem.data), as_json)
     [regression] = problem.regressions([formula])
-    cluster = parallel.dask_executor(scheduler) if scheduler else contextlib.nullcontext()
-    with unwinding(), cluster as executor:
+    with _workers(scheduler) as executor:
         return output.deliver(
             lambda: regression.calibrate(executor=executor, journal=output.folder, **given)
         )
@@ -183,7 +203,7 @@ def calibrate(
 @click.option("--out", type=PATH, metavar="DIR", help="Write a page and the JSON to this folder.")
 @options.no_report
 @options.as_json
-def score(samplers: tuple[str, ...], problem: tuple[str, ...], **given: Any) -> int:
+def score(samplers: tuple[str, ...], out: Path | None, as_json: bool, **given: Any) -> int:
     """Run samplers on problems with exact answers, and measure their true errors.
 
     Your function takes (problem, seed), and returns draws of shape (chain, draw, problem.dim). The
@@ -192,9 +212,20 @@ def score(samplers: tuple[str, ...], problem: tuple[str, ...], **given: Any) -> 
     \b
     blrcheck score --sampler nutpie --sampler mine.py:sample --problem funnel --out out/score
     """
-    from blrcheck.cli import score_command
+    import comparisons
+    from blrcheck.cli import output, user_code
+    from blrcheck.storage import result_json, run_folder
 
-    return score_command.score(samplers, problems=problem or None, **given)
+    if out is not None:
+        run_folder.require_writable(out)
+    named, problems = dict(map(user_code.sampler_in, samplers)), given.pop("problem") or None
+    with _workers(given.pop("scheduler")) as executor:
+        found = comparisons.score(named, problems=problems, executor=executor, **given)
+    found = output.with_command(found)
+    click.echo(result_json.dumps(result_json.of_score(found)) if as_json else repr(found))
+    if out is not None:
+        click.echo(output.write(found, out), err=as_json)
+    return found.exit_code
 
 
 @blrcheck.command(epilog=MODEL_HELP)
@@ -245,12 +276,36 @@ def report(paths: tuple[Path, ...], out: Path | None, as_json: bool, **given: An
     With --model, what the draws lack for predictive checks, LOO and prior sensitivity is computed.
     It judges nothing, so it exits 0 once the page is written.
     """
-    from blrcheck.cli import own_models
-    from blrcheck.cli.output import redraw
-    from comparisons.draws.sources import is_zarr
+    import comparisons
+    from blrcheck.cli.output import Output, default_folder, redraw
+    from blrcheck.cli.user_code import model_in
+    from comparisons.draws.sources import is_zarr, read_draws
 
     if len(paths) == 1 and paths[0].is_dir() and not is_zarr(paths[0]):
         options.require_unused(["own_model", "var_names", "against", "independent"], "a stored run")
         redraw(paths[0], out, as_json)
-    else:
-        own_models.report(paths, out, as_json, given)
+        return
+    own_model, against = given.pop("own_model"), given.pop("against")
+    output = Output(out or default_folder(paths[0]), as_json, [*paths, *against])
+    reading = options.take_reading(given)
+    draws = read_draws(paths, reading)
+    given["against"] = {str(path): read_draws([path], reading) for path in against}
+    given["var_names"] = options.split_names(given["var_names"])
+    output.deliver(
+        lambda: comparisons.diagnose(draws, own_model and model_in(own_model), **given), ["draws"]
+    )
+
+
+def _require_formula(formula: str | None, data: Path | None) -> None:
+    if formula is None or data is None:
+        raise click.UsageError("Give a table and its --formula, or your own --model.")
+
+
+@contextlib.contextmanager
+def _workers(scheduler: str | None) -> Iterator[Any]:
+    """A Dask cluster's executor, or None for this machine. Ctrl-C stops the workers of either."""
+    from comparisons.calibration import parallel
+
+    cluster = parallel.dask_executor(scheduler) if scheduler else contextlib.nullcontext()
+    with unwinding(), cluster as executor:
+        yield executor

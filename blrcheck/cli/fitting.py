@@ -36,12 +36,10 @@ def describe(problem: ModelOptions, formulas: Sequence[str], as_json: bool) -> s
         raise analytic.InputError("A formula is given twice. Keep one.")
     regressions, at = problem.regressions(formulas), problem.new_rows(formulas)
     fits = [_Fit.of(regression, at) for regression in regressions]
+    if len(fits) == 1 and as_json:
+        return result_json.dumps(result_json.of_fit(**vars(fits[0])))
     if len(fits) == 1:
-        return (
-            result_json.dumps(result_json.of_fit(**vars(fits[0])))
-            if as_json
-            else "\n".join(_lines(fits[0]))
-        )
+        return "\n".join(_lines(fits[0]))
     ranking = analytic.rank({fit.formula: fit.exact for fit in fits})
     if not as_json:
         return "\n".join(_ranking_lines(ranking, fits))

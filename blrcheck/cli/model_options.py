@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from analytic import InputError
 from analytic.spec.scales import POWERS
+from blrcheck.cli.options import take_reading
 from blrcheck.formulas.formula_model import from_formula
 from blrcheck.formulas.formula_regression import Regression
 from blrcheck.formulas.prior_text import (
@@ -43,10 +44,7 @@ class ModelOptions:
                     settings[name] = parse_scale(text)
                 except InputError as error:
                     raise InputError(f"--{name.replace('_', '-')}: {error}") from error
-        reading = ReadOptions(
-            **{f.name: given.pop(f.name) for f in dataclasses.fields(ReadOptions)}
-        )
-        return cls(given.pop("data"), given.pop("at", None), reading, settings)
+        return cls(given.pop("data"), given.pop("at", None), take_reading(given), settings)
 
     @property
     def other_files(self) -> ReadOptions:

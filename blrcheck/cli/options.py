@@ -1,11 +1,16 @@
 """Options that several commands share."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from comparisons.tables.files import ReadOptions
 
 type Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -94,6 +99,25 @@ def require_unused(names: Iterable[str], where: str) -> None:
         source = context.get_parameter_source(parameter.name or "")
         if parameter.name in unused and source != click.core.ParameterSource.DEFAULT:
             raise click.UsageError(f"{parameter.opts[0]} does not apply to {where}.")
+
+
+def for_own_model(given: Mapping[str, Any], *names: str) -> dict[str, Any]:
+    """The options that have these names. The others are for a formula, and are refused."""
+    require_unused({"formula", *given}.difference(names), "your own --model")
+    return {name: given[name] for name in names}
+
+
+def split_names(texts: Iterable[str]) -> list[str] | None:
+    """Commas part the names, except inside brackets."""
+    names = (name.strip() for text in texts for name in re.split(r",(?![^\[]*\])", text))
+    return list(filter(None, names)) or None
+
+
+def take_reading(given: dict[str, Any]) -> "ReadOptions":
+    """Take the options for reading files out of `given`."""
+    from comparisons.tables.files import ReadOptions
+
+    return ReadOptions(**{field.name: given.pop(field.name) for field in fields(ReadOptions)})
 
 
 def tolerance(default: float) -> Decorator:

@@ -16,7 +16,6 @@ from analytic.spec.model import Model
 from blrcheck.cli.options import NO_REPORT
 from blrcheck.storage import result_json, run_folder
 from comparisons.run.printable import Run
-from comparisons.run.run_values import Provenance
 from comparisons.scoring.scoreboard import Score
 from comparisons.verdicts import EXIT_CODES
 
@@ -47,16 +46,16 @@ class Output:
         """
         run_folder.require_writable(self.folder, draws, numbers)
         with contextlib.redirect_stdout(sys.stderr):  # PyMC's progress goes to standard output
-            run = work()
-            run = dataclasses.replace(run, provenance=with_command(run.provenance))
+            run = with_command(work())
             written = write(run, self.folder)
         _show(run, written, self.as_json)
         return EXIT_CODES[run.verdict] if run.verdict else 0
 
 
-def with_command(provenance: Provenance) -> Provenance:
+def with_command[Result: (Run, Score)](result: Result) -> Result:
     command = shlex.join(["blrcheck", *click.get_current_context().obj])
-    return dataclasses.replace(provenance, command=command)
+    provenance = dataclasses.replace(result.provenance, command=command)
+    return dataclasses.replace(result, provenance=provenance)
 
 
 def redraw(folder: Path, out: Path | None, as_json: bool) -> None:

@@ -89,6 +89,16 @@ def model_in(text: str) -> Any:
     return model
 
 
+def sampler_in(text: str) -> tuple[str, Any]:
+    """Its label, and a known name or the function that FILE.py:FUNCTION names."""
+    path, name = file_and_name(text)
+    if name is not None:
+        return text, Function.found(path, name)
+    if path.suffix or path.is_file():
+        raise InputError(f"Name the function too, as in --sampler {text}:sample.")
+    return text.strip().lower(), text
+
+
 def _value(names: dict[str, Any], path: Path, name: str) -> Any:
     if name not in names:
         own = (key for key in names if not key.startswith("__"))

@@ -51,9 +51,8 @@ def _of_functions(file: Path, sample: bool, seed: int) -> Validation:
 
 
 def _of_values(file: Path, given: dict[str, Any]) -> Validation:
-    from blrcheck.cli.model_options import (
-        ModelOptions,  # functions need neither pandas nor formulaic
-    )
+    # Imported here, since functions need neither pandas nor formulaic.
+    from blrcheck.cli.model_options import ModelOptions
 
     values, formula = _read(file), given.pop("formula")
     if formula is None or given["data"] is None:
