@@ -27,11 +27,10 @@ class Exact:
     slack: Array  # how far from each a right computation may be, before it is rounded
     columns: Sequence[str]
     root: Array  # of the weights' covariance
+    problem: Example | None  # the model and its rows, if the slips can be tried on them
 
 
-def judged(
-    written: WrittenNumbers, exact: Exact, problem: Example | None, by_program: bool
-) -> Outcome:
+def judged(written: WrittenNumbers, exact: Exact, by_program: bool) -> Outcome:
     """`by_program` says that short numbers need not be rounded ones: 0.04 may be just 1/β."""
     name = exact.name
     if not (np.isfinite(exact.values + exact.unit) & (exact.unit > 0)).all():
@@ -40,16 +39,16 @@ def judged(
     if count := (~np.isfinite(written.values)).sum():
         return Outcome(name, "fail", f"{name} has missing, NaN or infinite values: {count:,}.")
     gap = np.abs(written.values - exact.values)
-    if (gap > _allowed(written.own, exact)).any():
-        found = _wrong(written, exact, gap * (gap > _allowed(written.own, exact)))
+    if (is_off := gap > _allowed(written.own, exact)).any():
+        found = _wrong(written, exact, gap * is_off)
         if _is_reordered(written, exact):
             what = "columns" if name in ("mean", "cov") else "rows"
             said = f"{found.sentence} The numbers are right, but the {what} are in another order."
             return dataclasses.replace(found, sentence=said)
-        return _with_slips(found, _slips(written.values, written.own, exact, problem))
+        return _with_slips(found, _slips(written.values, written.own, exact))
     # Text at full precision, or in floats, is not rounded if a slip gives it to the last digit.
     if by_program and (gap > 10 * FULL_PRECISION * exact.unit).any():
-        named = _slips(written.values, 0 * gap, exact, problem, share=1e-5)
+        named = _slips(written.values, 0 * gap, exact, share=1e-5)
         if named:
             return _with_slips(_wrong(written, exact, gap), named)
     return _agreeing(written, exact, gap)
@@ -118,18 +117,17 @@ def _is_reordered(written: WrittenNumbers, exact: Exact) -> bool:
     )
 
 
-def _slips(
-    values: Array, half_units: Array, exact: Exact, problem: Example | None, share: float = _TELLING
-) -> list[Slip]:
+def _slips(values: Array, half_units: Array, exact: Exact, share: float = _TELLING) -> list[Slip]:
     """The slips that come closest to these numbers, if those are sharp enough to tell."""
+    if exact.problem is None:
+        return []
     allowed = np.minimum(
         _allowed(half_units, exact) + FULL_PRECISION * np.abs(values),
         share * (np.abs(values - exact.values) / exact.unit).max() * exact.unit,
     )
     formula, misses = _FORMULAS[exact.name], {}
-    for slip in slips.of_formula(formula) if problem else ():
-        assert problem is not None
-        if outputs := Derivation(problem, slip.changes).outputs(formula):
+    for slip in slips.of_formula(formula):
+        if outputs := Derivation(exact.problem, slip.changes).outputs(formula):
             # On this data a slip may change nothing, as when β is 1.
             matters = (np.abs(outputs[exact.name] - exact.values) > exact.slack).any()
             miss = np.abs(outputs[exact.name] - values)

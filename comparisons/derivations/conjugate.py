@@ -102,25 +102,15 @@ def check_closed_form(exact: Mapping[Any, Any], model: Any, *, seed: int = 0) ->
 
 def _measurements(key: Key, law: Law, solution: Solution) -> Iterator[_Deviations]:
     cloud, names = solution.cloud, names_in(key)
-    elements = [
-        (
-            element_name(name, index),
-            np.asarray(solution.mean[name])[index],
-            np.asarray(solution.sd[name])[index],
-        )
-        for name in names
-        for index in np.ndindex(np.shape(solution.mean[name]))
-    ]
+    elements = [(name, at) for name in names for at in np.ndindex(np.shape(solution.mean[name]))]
     weighted = (pair for name in names for pair in cloud.margins(name))
-    for (label, *moments), margin, (values, mass) in zip(
-        elements, law.margins, weighted, strict=True
-    ):
+    for (name, index), margin, (values, mass) in zip(elements, law.margins, weighted, strict=True):
         if margin.std() != 0:
+            label = element_name(name, index)
+            mean, sd = (float(np.asarray(of[name])[index]) for of in (solution.mean, solution.sd))
             scores = Quantity(label, values[None], margin).scores()[0]
-            fault = _difference(label, margin, *map(float, moments))
-            yield _Deviations.of(
-                "margin", shape_statistics(np.where(mass > 0, scores, 0)), mass, fault
-            )
+            statistics = shape_statistics(np.where(mass > 0, scores, 0))
+            yield _Deviations.of("margin", statistics, mass, _difference(label, margin, mean, sd))
     if law.whiten:
         every = np.hstack([cloud.values(n, np.arange(np.size(solution.mean[n]))) for n in names])
         draws = every.reshape(1, -1, *law.shape)

@@ -72,11 +72,11 @@ def check_values(
     # Beside other numbers, a precision that the model fixes only repeats the setting.
     if theirs:
         precisions = {n: w for n, w in precisions.items() if not maximum.is_fixed_at(model, n, w)}
-    outcomes = [maximum.judged(model, precisions)] if precisions else []
-    readings = maximum.readings(precisions) if precisions else []
-    fits = [maximum.fit_at(model, sds) for sds in readings] or [
-        as_posterior(stated, "check_values")
-    ]
+    if precisions:
+        outcomes = [maximum.judged(model, precisions)]
+        fits = [maximum.fit_at(model, sds) for sds in maximum.readings(precisions)]
+    else:
+        outcomes, fits = [], [as_posterior(stated, "check_values")]
     if theirs:
         outcomes += _outcomes(theirs, [*fits, *maximum.fits_near(fits[0])], new, at_row_sd)
     verdict = worst(outcome.verdict for outcome in outcomes)
@@ -102,9 +102,8 @@ def _read(name: str, given: Any, columns: Sequence[str], points: int) -> Written
         wanted = f"the shape {shape} is needed, for {each}" if shape else "one number is needed"
         raise InputError(f"{name} has the shape {written.values.shape}, but {wanted}.")
     orders = [column_order(side, name, columns) for side in labels if side and len(side) == size]
-    return written.arranged(
-        shape, np.ix_(*[orders[0], orders[-1]][: len(shape)]) if orders else ...
-    )
+    index = np.ix_(*[orders[0], orders[-1]][: len(shape)]) if orders else ...
+    return written.arranged(shape, index)
 
 
 def _outcomes(
@@ -126,8 +125,8 @@ def _outcomes(
         values, unit = each[0][name], np.asarray(units[name])
         with np.errstate(invalid="ignore"):
             slack = honest * unit + np.max([np.abs(one[name] - values) for one in each], axis=0)
-        exact = Exact(name, values, unit, slack, fitted.model.names, root)
-        yield agreement.judged(written, exact, problem, by_program)
+        exact = Exact(name, values, unit, slack, fitted.model.names, root, problem)
+        yield agreement.judged(written, exact, by_program)
 
 
 def _values(fitted: Posterior, new: Array | None, row_sd: ArrayLike | None) -> dict[str, Array]:

@@ -48,7 +48,7 @@ class WrittenNumbers:
         epsilon = np.finfo(np.float32 if _is_single(values, decimals) else float).eps
         return cls(values, own, shared, is_text, float(epsilon))
 
-    def arranged(self, shape: tuple[int, ...], index: Any = ...) -> Self:
+    def arranged(self, shape: tuple[int, ...], index: Any) -> Self:
         values, own, shared = (
             a.reshape(shape)[index] for a in (self.values, self.own, self.shared)
         )

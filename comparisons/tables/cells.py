@@ -33,6 +33,11 @@ class Spelling:
         except (ValueError, re.error) as error:
             raise InputError(f"Cannot use the date format {self.date_format!r}: {error}") from error
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether numbers may be read as a program writes them."""
+        return self.separator != ";" and self.decimal != "," and not self.date_format
+
 
 class CellError(Exception):
     """What is wrong with the cells at `where`, as the end of a sentence about the first of them."""
@@ -78,9 +83,7 @@ def have_a_unit(text: pd.Series) -> bool:
 
 def plain_numbers(column: pd.Series, spelling: Spelling) -> pd.Series | None:
     """The short way for text that is all numbers as a program writes them. Else None."""
-    if spelling.separator == ";" or spelling.decimal == "," or spelling.date_format:
-        return None
-    if not isinstance(column.dtype, pd.StringDtype):
+    if not (spelling.is_plain and isinstance(column.dtype, pd.StringDtype)):
         return None
     try:
         values = pyarrow.array(column).cast(pyarrow.float64()).to_numpy(zero_copy_only=False)
@@ -121,9 +124,13 @@ def to_numbers(text: pd.Series, spelling: Spelling) -> pd.Series:
     return digits.str.replace(",", ".").astype(float)
 
 
+def _parsed(text: pd.Series, layout: str) -> pd.Series:
+    return pd.to_datetime(text, format=layout, errors="coerce", utc=True)
+
+
 def date_cells(text: pd.Series, spelling: Spelling) -> pd.Series:
     if spelling.date_format:
-        stated = pd.to_datetime(text, format=spelling.date_format, errors="coerce", utc=True)
+        stated = _parsed(text, spelling.date_format)
         # A layout such as %Y%m%d also fits some plain numbers, so those must all fit it exactly.
         exact = (stated.dt.strftime(spelling.date_format) == text).sum() == text.count()
         if stated.notna().any() and (exact or not numeric_cells(text).any()):
@@ -151,10 +158,7 @@ def to_days(column: pd.Series, spelling: Spelling) -> pd.Series:
 
 
 def _dates(text: pd.Series, spelling: Spelling) -> pd.Series:
-    def parse(cells: pd.Series, layout: str = "mixed") -> pd.Series:
-        return pd.to_datetime(cells, format=layout, errors="coerce", utc=True)
-
-    if spelling.date_format and (stated := parse(text, spelling.date_format)).notna().any():
+    if spelling.date_format and (stated := _parsed(text, spelling.date_format)).notna().any():
         return stated
     remedy = "Give the layout, as in --date-format %d/%m/%Y, or write dates as 2026-04-03."
     if (short := text.str.fullmatch(_SHORT_YEAR)).any():
@@ -174,4 +178,4 @@ def _dates(text: pd.Series, spelling: Spelling) -> pd.Series:
         raise CellError(where, f"which is ambiguous: the day or the month may be first. {remedy}")
     month, day = (parts[1], parts[0]) if day_first else (parts[0], parts[1])
     clear = text.mask(year_last, parts[2] + "-" + month + "-" + day + parts[3])
-    return parse(clear.where(date_cells(text, Spelling())))
+    return _parsed(clear.where(date_cells(text, Spelling())), "mixed")

@@ -89,7 +89,6 @@ def _read_text(
     spelling = Spelling(options.decimal, options.date_format, separator)
     # Cells keep their spelling, unless the file is large and pandas' own reading is safe.
     is_large = len(raw) > _LARGE_FILE
-    is_plain = separator != ";" and options.decimal != "," and not options.date_format
     places = [place for place, name in enumerate(head[header]) if name.casefold() in labels]
     spelt = {place + shift: str for place in places for shift in (0, 1)}  # row names shift them
     body = pd.read_csv(
@@ -98,7 +97,7 @@ def _read_text(
         sep=separator,
         skiprows=header + 1,
         names=range(max(map(len, head[header:]))),
-        dtype=spelt if is_large and is_plain else str,
+        dtype=spelt if is_large and spelling.is_plain else str,
         keep_default_na=False,
         na_values=[""],
         skip_blank_lines=False,
@@ -239,15 +238,13 @@ def _read_workbook(raw: bytes, source: str, options: ReadOptions, wanted: set[st
             )
     else:
         used = [name for name, sheet in book.items() if not sheet.empty] or list(book)[:1]
-        chosen = [
-            n for n in used if wanted & {c.casefold() for row in heads[n] for c in row}
-        ] or used
+        named = [n for n in used if wanted & {c.casefold() for row in heads[n] for c in row}]
+        chosen = named or used
     if len(chosen) > 1:
         raise InputError(f"{source} has the sheets {listed(chosen)}. Choose one with --sheet.")
     [name] = chosen
     header = _header_row(heads[name], source, wanted)
     body = book[name].iloc[header + 1 :].infer_objects()
     body.index = body.index + 1
-    return _with_header(
-        body, heads[name][header], source, Spelling(options.decimal, options.date_format)
-    )
+    spelling = Spelling(options.decimal, options.date_format)
+    return _with_header(body, heads[name][header], source, spelling)

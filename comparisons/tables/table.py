@@ -131,9 +131,8 @@ class Table:
         levels = sorted(text.dropna().unique())
         if cells.numeric_cells(text).sum() == text.count():
             with contextlib.suppress(InputError):  # as labels, they need no single reading
-                levels = list(
-                    self.numbers(name).groupby(text).first().sort_values(kind="stable").index
-                )
+                values = self.numbers(name).groupby(text).first()
+                levels = list(values.sort_values(kind="stable").index)
         return text.astype(pd.CategoricalDtype(levels))
 
     def is_categorical(self, name: str) -> bool:
@@ -166,9 +165,7 @@ class Table:
             self._columns[found] = self._frame[found]
         column = self._columns[found]
         if isinstance(column, pd.DataFrame):
-            places = [
-                index + 1 for index, other in enumerate(self._frame.columns) if other == found
-            ]
+            places = np.flatnonzero(self._frame.columns == found) + 1
             raise InputError(
                 f"The header of {self.source} repeats {found!r}, in columns {places[0]} and "
                 f"{places[1]}. Rename one of them."
