@@ -35,16 +35,15 @@ class SamplerRun:
 type Sample = Callable[[int], SamplerRun]
 
 
-def _timed[Result](work: Callable[[], Result]) -> tuple[Result, float]:
+def timed[Result](work: Callable[[], Result]) -> tuple[Result, float]:
     start = time.perf_counter()
     return work(), time.perf_counter() - start
 
 
 def _of_tree(tree: Any, seconds: float) -> SamplerRun:
     steps = sum(tree[group]["n_steps"].sum() for group in ("sample_stats", "warmup_sample_stats"))
-    return SamplerRun(
-        tree.drop_nodes([n for n in tree.children if "warmup" in n]), seconds, int(steps)
-    )
+    kept = tree.drop_nodes([name for name in tree.children if "warmup" in name])
+    return SamplerRun(kept, seconds, int(steps))
 
 
 def _nutpie(problem: Problem, draws: int) -> Sample:
@@ -55,7 +54,7 @@ def _nutpie(problem: Problem, draws: int) -> Sample:
 
     def sample(seed: int) -> SamplerRun:
         settings = {"draws": draws, "tune": TUNE, "chains": CHAINS, "cores": 1, "seed": seed}
-        return _of_tree(*_timed(lambda: nutpie.sample(compiled, progress_bar=False, **settings)))
+        return _of_tree(*timed(lambda: nutpie.sample(compiled, progress_bar=False, **settings)))
 
     return sample
 
@@ -96,7 +95,7 @@ def _by_jax(problem: Problem, chain: Callable[[Any, Any, Any], tuple[Any, Any, A
 
     def sample(seed: int) -> SamplerRun:
         keys, starts = jax.random.split(jax.random.key(seed), CHAINS), problem.start(seed, CHAINS)
-        chains, seconds = _timed(lambda: jax.device_get(list(map(compiled, keys, starts))))
+        chains, seconds = timed(lambda: jax.device_get(list(map(compiled, keys, starts))))
         x, diverging, steps = map(np.array, zip(*chains, strict=True))
         return SamplerRun({"unconstrained": x, "diverging": diverging}, seconds, int(steps.sum()))
 
@@ -126,10 +125,8 @@ def _blackjax(problem: Problem, draws: int) -> Sample:
     import jax
 
     def chain(log_density: Any, key: Any, start: Any) -> tuple[Any, Any, Any]:
-        keys, adaptation = (
-            jax.random.split(key),
-            blackjax.window_adaptation(blackjax.nuts, log_density),
-        )
+        keys = jax.random.split(key)
+        adaptation = blackjax.window_adaptation(blackjax.nuts, log_density)
         (first, settings), warm_up = adaptation.run(keys[0], start, TUNE)
         kernel = blackjax.nuts(log_density, **settings)
 
@@ -159,7 +156,7 @@ def _emcee(problem: Problem, draws: int) -> Sample:
             warm = ensemble.run_mcmc(first, 5 * TUNE, store=False)
             ensemble.run_mcmc(warm, kept, thin_by=max(5 * draws // kept, 1))
 
-        seconds = _timed(run)[1]
+        seconds = timed(run)[1]
         return SamplerRun(ensemble.get_chain().swapaxes(0, 1), seconds)
 
     return sample
@@ -173,7 +170,7 @@ def _advi(problem: Problem, draws: int) -> Sample:
     def sample(seed: int) -> SamplerRun:
         inference = pm.ADVI(model=model, random_seed=seed)
         inference.fit(1, progressbar=False)  # which compiles
-        seconds = _timed(lambda: inference.refine(_ADVI_STEPS - 1, progressbar=False))[1]
+        seconds = timed(lambda: inference.refine(_ADVI_STEPS - 1, progressbar=False))[1]
         with model:
             tree = inference.approx.sample(CHAINS * draws, random_seed=seed)
         return SamplerRun(tree, seconds, _ADVI_STEPS, independent=True)

@@ -62,10 +62,8 @@ def score(
     limits.require_within(as_count(draws, "draws"), limits.MAX_DRAWS, "draws", "Use fewer.")
     if as_count(seed, "seed", 0) + seeds > _LAST_SEED:
         raise InputError(f"The seeds must be under {_LAST_SEED:,}, for JAX and emcee to take them.")
-    each, limit = (
-        tuple(range(seed, seed + seeds)),
-        min(as_number(time_limit, "time_limit"), _LONGEST),
-    )
+    each = tuple(range(seed, seed + seeds))
+    limit = min(as_number(time_limit, "time_limit"), _LONGEST)
     tolerance, names = as_number(tolerance, "The tolerance"), _problems(problems)
     jobs = [
         Job(label, sent, name, each, draws, limit, tuple(map(str, sys.path)))

@@ -1,7 +1,6 @@
 """What `score` returns, and how it prints."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -100,7 +99,7 @@ class Score:
 
     def _of_sampler(self, name: str) -> str:
         own = [cell for cell in self.cells if cell.sampler == name]
-        passed, said = Counter(cell.verdict for cell in own)["pass"], []
+        passed, said = sum(cell.verdict == "pass" for cell in own), []
         for verdict, verb in (
             ("fail", "failed"),
             ("inconclusive", "is inconclusive on"),

@@ -5,7 +5,6 @@ import faulthandler
 import os
 import pickle
 import sys
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -49,9 +48,8 @@ def main(folder: Path) -> None:
         def watched[Result](work: Callable[[], Result]) -> tuple[Result, float]:
             # The watchdog is a thread in C, so it also ends a hang in compiled code.
             faulthandler.dump_traceback_later(job.time_limit, exit=True, file=watch)
-            start = time.perf_counter()
             try:
-                return work(), time.perf_counter() - start
+                return samplers.timed(work)
             finally:
                 faulthandler.cancel_dump_traceback_later()
 
@@ -76,9 +74,8 @@ def _of_user(function: Callable[[Problem, int], Any], problem: Problem, seed: in
     groups = [name for name in getattr(draws, "children", ()) if name.endswith("sample_stats")]
     # Without its warm-up, a tree's count would flatter the sampler.
     if len(groups) == 2 and all("n_steps" in draws[name] for name in groups):
-        return SamplerRun(
-            draws, gradients=int(sum(draws[name]["n_steps"].sum() for name in groups))
-        )
+        steps = sum(draws[name]["n_steps"].sum() for name in groups)
+        return SamplerRun(draws, gradients=int(steps))
     return SamplerRun(draws)
 
 

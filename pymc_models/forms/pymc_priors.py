@@ -79,15 +79,11 @@ def declare_scales(model: Model, given: Given) -> dict[str, StatedScale]:
 
 def declare_roots(model: Model, scales: dict[str, StatedScale], given: Given) -> list[Triangle]:
     """For each correlated term, the root of one level's covariance."""
-    return [
-        [
-            [scales[name].sd * entry for entry in row]
-            for name, row in zip(
-                term.scales, pymc_correlations.declare(place, term, given), strict=True
-            )
-        ]
-        for place, term in enumerate(model.correlated)
-    ]
+    roots = []
+    for place, term in enumerate(model.correlated):
+        rows = zip(term.scales, pymc_correlations.declare(place, term, given), strict=True)
+        roots.append([[scales[name].sd * entry for entry in row] for name, row in rows])
+    return roots
 
 
 def joint_prior(place: int, columns: np.ndarray, given: Given) -> dict[str, Tensor]:

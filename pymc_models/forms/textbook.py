@@ -27,31 +27,22 @@ def declare(model: Model, given: Given) -> StatedScale:
 
 def _weights(model: Model, scales: dict[str, StatedScale], given: Given) -> Tensor:
     places, parts = _places(model), []
-    if len(places) == 1 and "flat_weights" in places:
+    if [*places] == ["flat_weights"]:
         return pm.Flat("weights", shape=len(model.names), dims="column")
-    if (independent := places.get("proper_weights")) is not None:
-        prior = pymc_priors.weight_prior(scales, given, independent)
-        if len(places) == 1:
-            return pm.Normal("weights", **prior, shape=len(independent), dims="column")
+    prior = pymc_priors.weight_prior(scales, given, pymc_priors.independent_columns(model))
+    if [*places] == ["proper_weights"]:
+        return pm.Normal("weights", **prior, shape=len(model.names), dims="column")
     if "flat_weights" in places:
         parts.append(pm.Flat("flat_weights", shape=len(places["flat_weights"])))
-    if independent is not None:
-        parts.append(pm.Normal("proper_weights", **prior, shape=len(independent)))
+    if "proper_weights" in places:
+        parts.append(pm.Normal("proper_weights", **prior, shape=len(places["proper_weights"])))
     for i, (columns, _) in enumerate(model.joint_priors):
-        parts.append(
-            pm.MvNormal(
-                f"joint_weights_{i}",
-                **pymc_priors.joint_prior(i, columns, given),
-                shape=len(columns),
-            )
-        )
+        joint = pymc_priors.joint_prior(i, columns, given)
+        parts.append(pm.MvNormal(f"joint_weights_{i}", **joint, shape=len(columns)))
     for i, root in enumerate(pymc_priors.declare_roots(model, scales, given)):
-        name, mean = f"correlated_weights_{i}", np.zeros(len(root))
-        parts.append(
-            pm.MvNormal(
-                name, mean, chol=pymc_correlations.as_matrix(root), shape=places[name].shape
-            ).ravel()
-        )
+        name, chol = f"correlated_weights_{i}", pymc_correlations.as_matrix(root)
+        levels = pm.MvNormal(name, np.zeros(len(root)), chol=chol, shape=places[name].shape)
+        parts.append(levels.ravel())
     order = np.argsort(np.concatenate(list(places.values()), axis=None))
     return pm.Deterministic("weights", pm.math.concatenate(parts)[order], dims="column")
 

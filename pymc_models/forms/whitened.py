@@ -157,13 +157,11 @@ def declare(model: Model, given: Given) -> StatedScale:
     prior = pm.Normal.dist(**pymc_priors.weight_prior(scales, given, slice(None)))
     log_prior = pm.logp(prior, weights)[pymc_priors.independent_columns(model)].sum()
     for i, (columns, _) in enumerate(model.joint_priors):
-        log_prior += pm.logp(
-            pm.MvNormal.dist(**pymc_priors.joint_prior(i, columns, given)), weights[columns]
-        )
+        joint = pm.MvNormal.dist(**pymc_priors.joint_prior(i, columns, given))
+        log_prior += pm.logp(joint, weights[columns])
     for term, root in zip(model.correlated, roots, strict=True):
-        log_prior += pymc_correlations.log_density(
-            root, [weights[c] for c in model.levels_of(term).T]
-        )
+        effects = [weights[columns] for columns in model.levels_of(term).T]
+        log_prior += pymc_correlations.log_density(root, effects)
     pm.Potential("prior", log_prior)
 
     # The rotation that made the factor turned every other row into 0 ~ Normal(0, noise sd).

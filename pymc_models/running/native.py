@@ -52,11 +52,8 @@ class _Callback:
 
     @staticmethod
     def arguments(result: Any) -> tuple[object, str, list[Any]]:
-        code, name = (
-            result.library.serialize_using_object_code(),
-            result.fndesc.llvm_cfunc_wrapper_name,
-        )
-        return code, name, result._find_referenced_environments()
+        code = result.library.serialize_using_object_code()
+        return code, result.fndesc.llvm_cfunc_wrapper_name, result._find_referenced_environments()
 
 
 def compiled(structure: object, build: Callable[..., Any], is_right: Callable[[Any], bool]) -> Any:

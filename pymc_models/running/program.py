@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -87,18 +87,19 @@ class Program:
     @cached_property
     def log_densities(self) -> Function:
         """The whitened form's density, for a point that holds a vector of each free scale."""
-        scales = (self.built.rvs_to_values[self.built[name]] for name in self.starts)
-        many = {one: pt.vector(one.name) for one in scales}
-        inputs = [many.get(value, value) for value in self.built.value_vars]
-        return _interpreted(vectorize_graph(self.built.logp(), many), inputs)
+        return self._vectorised(self.built.logp(), self.starts, pt.vector)
 
     @cached_property
     def weights(self) -> Function:
         """The whitened form's map, for a point whose "whitened" holds a vector in each row."""
         [weights] = self.built.replace_rvs_by_values([self.built["weights"]])
-        one, many = self.built.rvs_to_values[self.built["whitened"]], pt.matrix("whitened")
-        inputs = [many if value is one else value for value in self.built.value_vars]
-        return _interpreted(vectorize_graph(weights, {one: many}), inputs)
+        return self._vectorised(weights, ["whitened"], pt.matrix)
+
+    def _vectorised(self, output: Any, names: Iterable[str], kind: Callable[..., Any]) -> Function:
+        values = (self.built.rvs_to_values[self.built[name]] for name in names)
+        many = {one: kind(one.name) for one in values}
+        inputs = [many.get(value, value) for value in self.built.value_vars]
+        return _interpreted(vectorize_graph(output, many), inputs)
 
     @cached_property
     def _compiled(self) -> Any:

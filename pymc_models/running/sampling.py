@@ -39,12 +39,8 @@ class Settings:
     progress: bool | None = None
 
     def __post_init__(self) -> None:
-        limits.require_within(
-            as_count(self.draws, "draws"), limits.MAX_DRAWS, "draws", "Use fewer."
-        )
-        limits.require_within(
-            as_count(self.chains, "chains"), limits.MAX_CHAINS, "chains", "Use fewer."
-        )
+        for name, most in (("draws", limits.MAX_DRAWS), ("chains", limits.MAX_CHAINS)):
+            limits.require_within(as_count(getattr(self, name), name), most, name, "Use fewer.")
         as_count(self.tune, "tune")
         as_flag(self.progress, "progress")
         if not as_number(self.target_accept, "target_accept") < 1:
@@ -97,10 +93,8 @@ def run(
     limits.require_within(points, limits.MAX_CHECKED_POINTS, "prediction points", "Use fewer.")
     numbers = settings.draws * settings.chains * (len(model.names) + 2 * points)
     limits.require_within(numbers, limits.MAX_NUMBERS, "numbers", "Use fewer draws or points.")
-    form, rng = (
-        building.choose(model, settings.form),
-        np.random.default_rng(as_count(seed, "seed", 0)),
-    )
+    form = building.choose(model, settings.form)
+    rng = np.random.default_rng(as_count(seed, "seed", 0))
     with _in_use, program.double_precision():
         if form == "whitened":
             density_check.confirm(model, rng)
@@ -187,15 +181,12 @@ def package(
         noise = model.scales[NOISE]
         assert isinstance(noise, Fixed | Hyperprior)
         value = noise.value if isinstance(noise, Fixed) else values[f"noise_{noise.on}"]
-        drawn = predictive.draw(
-            values["weights"], StatedScale(value, noise.on), design, row_sd, rng
-        )
-        for name, value in zip(("curve", "prediction"), drawn, strict=True):
-            posterior[name] = ("chain", "draw", "point"), value
-        constants["at"], constants["at_row_sd"] = (
-            (("point", "column"), design.copy()),
-            ("point", row_sd),
-        )
+        stated = StatedScale(value, noise.on)
+        curve, prediction = predictive.draw(values["weights"], stated, design, row_sd, rng)
+        posterior["curve"] = ("chain", "draw", "point"), curve
+        posterior["prediction"] = ("chain", "draw", "point"), prediction
+        constants["at"] = ("point", "column"), design.copy()
+        constants["at_row_sd"] = "point", row_sd
     if "sample_stats" in raw.children:
         found = {_RENAMED.get(str(n), n): v for n, v in raw["sample_stats"].data_vars.items()}
         kept = {name: (dims[:2], found[name].to_numpy()) for name in _STATISTICS if name in found}
