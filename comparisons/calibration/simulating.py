@@ -90,9 +90,8 @@ def calibrate(
     with journals.opened(path, len(_names(model))) as (done, record):
         waiting = [index for index in range(count) if index not in done]
         task = partial(simulate, model, function, seed)
-        with contextlib.closing(
-            parallel.completed(task, waiting, executor, "Simulating")
-        ) as results:
+        results = parallel.completed(task, waiting, executor, "Simulating")
+        with contextlib.closing(results):
             for simulation in results:
                 record(simulation)
     finished = [done[index] for index in range(count)]
@@ -129,11 +128,8 @@ def simulate(model: Model, sampler: Sampler, seed: int, index: int) -> Simulatio
 
     drawn_weights, noise_sd = sample.weights, sample.with_fixed[NOISE]
     assert drawn_weights is not None
-    truth = [
-        *weights,
-        *(sds[w] for w in free),
-        forward.log_likelihood(simulated, weights, sds[NOISE]),
-    ]
+    true_fit = forward.log_likelihood(simulated, weights, sds[NOISE])
+    truth = [*weights, *(sds[name] for name in free), true_fit]
     drawn = [*sample.columns.values(), *(sample.with_fixed[name] for name in free)]
     drawn.append(forward.log_likelihood(simulated, drawn_weights, noise_sd))
     if drawn[0].size < RANKS - 1:

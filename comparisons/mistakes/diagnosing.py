@@ -7,6 +7,7 @@ every check against that answer.
 import dataclasses
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -56,16 +57,11 @@ type _Finding = tuple[str, Mistake]  # "explains", "hidden" or "untried", and th
 
 def diagnose(sample: Sample, exact: Posterior, failed: Judgement) -> Diagnosis:
     trial = _Trial(exact, sample, failed)
-    found = [
-        finding
-        for attempt in (_other_models, _noise_left_out, _mean_field, _reordered)
-        for finding in attempt(trial)
-    ]
-    explains, hidden, untried = (
-        tuple(mistake for outcome, mistake in found if outcome == wanted)
-        for wanted in ("explains", "hidden", "untried")
-    )
-    return Diagnosis(explains, hidden, untried)
+    found: defaultdict[str, tuple[Mistake, ...]] = defaultdict(tuple)
+    for attempt in (_other_models, _noise_left_out, _mean_field, _reordered):
+        for outcome, mistake in attempt(trial):
+            found[outcome] += (mistake,)
+    return Diagnosis(found["explains"], found["hidden"], found["untried"])
 
 
 def _other_models(trial: _Trial) -> Iterator[_Finding]:
@@ -117,8 +113,8 @@ def _as_suspected(trial: _Trial, suspect: suspects.Suspect, other: Posterior) ->
 
 def _distance(trial: _Trial, other: Posterior, rebased: Array | None) -> float:
     """The largest change that the other model makes to a checked mean or sd, in exact sds."""
-    sample, size = trial.sample, len(other.model.names)
-    rows = [np.eye(size)[list(sample.columns)]]
+    sample, same = trial.sample, np.eye(len(other.model.names))
+    rows = [same[list(sample.columns)]]
     if sample.columns:
         rows.append(trial.exact.model.summary.factor[:, :-1])  # what the data pins down
     if sample.at is not None and sample.predictions:
@@ -141,10 +137,8 @@ def _distance(trial: _Trial, other: Posterior, rebased: Array | None) -> float:
                 variances += [np.array([mass @ (np.log(sd) - means[-1]) ** 2])]
         return np.concatenate([[], *means]), np.sqrt(np.concatenate([[], *variances]))
 
-    mean, sd = locations(trial.exact, np.eye(size))
-    other_mean, other_sd = locations(
-        other, np.eye(size) if rebased is None else np.linalg.inv(rebased)
-    )
+    mean, sd = locations(trial.exact, same)
+    other_mean, other_sd = locations(other, same if rebased is None else np.linalg.inv(rebased))
     with np.errstate(divide="ignore", invalid="ignore"):
         changes = np.abs([(other_mean - mean) / sd, np.log(other_sd / sd)])
     return float(np.max(changes, initial=0.0, where=~np.isnan(changes)))
@@ -155,12 +149,10 @@ def _noise_left_out(trial: _Trial) -> Iterator[_Finding]:
     if "prediction" not in sample.predictions or sample.at is None:
         return
     prediction = trial.exact.predict(sample.at, sample.at_row_sd)
+    as_curve = dataclasses.replace(sample, predictions={"curve": sample.predictions["prediction"]})
     if (prediction.noise_var < 2 * trial.resolution * prediction.var).all():
         yield "hidden", _NO_NOISE
-    elif trial.fits(
-        dataclasses.replace(sample, predictions={"curve": sample.predictions["prediction"]}),
-        trial.exact,
-    ):
+    elif trial.fits(as_curve, trial.exact):
         yield "explains", _NO_NOISE
 
 
@@ -183,10 +175,8 @@ def _mean_field(trial: _Trial) -> Iterator[_Finding]:
         yield "hidden", _MEAN_FIELD
         return
     uncorrelated = np.abs(np.atleast_2d(np.corrcoef(flat.T))[pairs]).max() < chance
-    near = (np.abs(flat.mean(0) - exact.mean) < exact.sd).all() and (
-        flat.std(0) < 1.5 * exact.sd
-    ).all()
-    if uncorrelated and near:
+    near = (np.abs(flat.mean(0) - exact.mean) < exact.sd) & (flat.std(0) < 1.5 * exact.sd)
+    if uncorrelated and near.all():
         yield "explains", _MEAN_FIELD
 
 
@@ -206,9 +196,8 @@ def _reordered(trial: _Trial) -> Iterator[_Finding]:
         yield "hidden", _REORDERED
     elif (order != np.arange(size)).any():
         columns = {column: weights[..., source] for column, source in enumerate(order)}
-        if trial.fits(
-            dataclasses.replace(trial.sample, columns=columns, predictions={}), trial.exact
-        ):
+        reordered = dataclasses.replace(trial.sample, columns=columns, predictions={})
+        if trial.fits(reordered, trial.exact):
             held = ", ".join(model.names[column] for column in np.argsort(order)[:12])
             description = f"{_REORDERED.description}: {held}" + (", …" if size > 12 else "")
             yield "explains", Mistake(_REORDERED.name, description)

@@ -104,13 +104,10 @@ def _variable_confused(model: Model, which: str, scale: Hyperprior) -> Iterator[
     name, meant = f"{which}-scale-confused", scale.on
     for used in (on for on in POWERS if on != meant):
         moved = model.with_scales(**{which: dataclasses.replace(scale, on=used)})
-        misreported = {which: POWERS[meant] / POWERS[used]}
-        yield Suspect(
-            Mistake(name, f"the prior of the {which} {meant} is put on the {used}"), moved
-        )
-        yield Suspect(
-            Mistake(name, f"the {which} {meant} is used as the {used}"), moved, misreported
-        )
+        misplaced = Mistake(name, f"the prior of the {which} {meant} is put on the {used}")
+        misused = Mistake(name, f"the {which} {meant} is used as the {used}")
+        yield Suspect(misplaced, moved)
+        yield Suspect(misused, moved, {which: POWERS[meant] / POWERS[used]})
     for reported, real in itertools.permutations(POWERS, 2):
         if reported == meant or (reported, real) == ("sd", "variance") or real == meant:
             mistake = Mistake(name, f"the draws taken as the {which} {reported} are of the {real}")

@@ -63,11 +63,8 @@ def shrinkage(exact: Posterior) -> tuple[Effects, ...]:
         )
         alone = unpooled[columns]
         if len(columns) and np.isfinite(alone).all():
-            found.append(
-                Effects(
-                    name, levels, *map(numbers, (alone, exact.mean[columns], exact.sd[columns]))
-                )
-            )
+            pooled, sd = exact.mean[columns], exact.sd[columns]
+            found.append(Effects(name, levels, numbers(alone), numbers(pooled), numbers(sd)))
     if not found:
         raise InputError("No group has effects with a posterior mean.")
     return tuple(found)

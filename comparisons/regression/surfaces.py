@@ -69,14 +69,7 @@ def _surface(
 
 
 def _path(result: EMResult) -> Path:
-    steps = np.array(
-        [(s.weight_precision or 1.0, s.noise_precision, s.log_evidence) for s in result.history]
-    )
-    log_alpha, log_beta = np.log(steps[:, :2].T)
-    return Path(
-        numbers(log_alpha),
-        numbers(log_beta),
-        numbers(steps[:, 2]),
-        len(steps) - 1,
-        result.converged,
-    )
+    steps = [(s.weight_precision or 1.0, s.noise_precision, s.log_evidence) for s in result.history]
+    alpha, beta, log_evidence = np.transpose(steps)
+    log_alpha, log_beta = numbers(np.log(alpha)), numbers(np.log(beta))
+    return Path(log_alpha, log_beta, numbers(log_evidence), len(steps) - 1, result.converged)
