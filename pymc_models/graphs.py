@@ -87,7 +87,7 @@ def cut(outputs: Sequence[Any], at: Sequence[Any]) -> tuple[list[Any], list[Any]
 
     All are plain tensors, even for `pymc.dims`, and hold the data's present values as constants.
     """
-    inputs = [pt.tensor(one.name, dtype="float64", shape=one.type.shape) for one in at]
+    inputs = [pt.TensorType("float64", one.type.shape)(one.name) for one in at]
     found = clone_replace(
         list(map(plain, outputs)), dict(zip(at, map(_like, inputs, at), strict=True))
     )

@@ -177,7 +177,7 @@ class Target:
 
 def kind_of(given: object) -> str | None:
     for kind, classes in _KINDS.items():
-        loaded = (name for name in classes if name.partition(":")[0] in sys.modules)
+        loaded = (name for name in classes if sys.modules.get(name.partition(":")[0]))
         if isinstance(given, tuple(map(pkgutil.resolve_name, loaded))):
             return kind
     return None
