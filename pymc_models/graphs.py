@@ -17,6 +17,7 @@ from pytensor.graph.rewriting.basic import node_rewriter, out2in
 from pytensor.graph.rewriting.utils import rewrite_graph
 from pytensor.scan.op import Scan
 from pytensor.xtensor import as_xtensor
+from pytensor.xtensor.random.type import XRandomGeneratorType, rng_to_xrng
 
 from analytic.spec.arrays import Array
 
@@ -57,7 +58,6 @@ class VectorLayout:
         graph = graph.astype("float64")
         if has_loop(graph):
             return self.compiled(self.of_vector(graph))
-        graph = rewrite_graph(graph, include=(), custom_rewrite=out2in(_without_view), clone=True)
         many = {value: pt.tensor(shape=(None, *value.type.shape)) for value in self.values}
         batch = interpreted(list(many.values()), vectorize_graph(graph, many))
 
@@ -79,7 +79,7 @@ class VectorLayout:
 @node_rewriter([ViewOp])  # type: ignore[untyped-decorator]
 def _without_view(_: Any, node: Any) -> Any:
     """A deterministic is a view of its value, which PyTensor would batch by a loop in Python."""
-    return node.inputs
+    return node.inputs if type(node.op) is ViewOp else None  # its subclasses change the gradient
 
 
 def cut(outputs: Sequence[Any], at: Sequence[Any]) -> tuple[list[Any], list[Any]]:
@@ -91,12 +91,15 @@ def cut(outputs: Sequence[Any], at: Sequence[Any]) -> tuple[list[Any], list[Any]
     found = clone_replace(
         list(map(plain, outputs)), dict(zip(at, map(_like, inputs, at), strict=True))
     )
+    shared = [one for one in graph_inputs(found) if isinstance(one, SharedVariable)]
     data = {
         one: _like(pt.constant(one.get_value()), one)
-        for one in graph_inputs(found)
-        if isinstance(one, SharedVariable) and hasattr(one.type, "dtype")
+        for one in shared
+        if hasattr(one.type, "dtype")
     }
-    found = clone_replace(found, data)
+    for one in (one for one in shared if isinstance(one.type, XRandomGeneratorType)):
+        data[one] = rng_to_xrng(pytensor.shared(one.get_value()))
+    found = rewrite_graph(clone_replace(found, data), (), custom_rewrite=out2in(_without_view))
     if any(hasattr(one.type, "dims") for one in ancestors(found)):
         found = rewrite_graph(found, include=("lower_xtensor", "useless"))
     return inputs, list(found)

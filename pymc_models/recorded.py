@@ -58,9 +58,13 @@ def _are_equal(first: Any, second: Any) -> bool:
     return first.shape == second.shape and np.allclose(first, second, 1e-6, 0, equal_nan=True)
 
 
-def _holding(model: pm.Model, data: Mapping[str, Any], coords: Mapping[str, Any]) -> pm.Model:
+def copied(model: pm.Model) -> pm.Model:
     """By pickling, since PyMC's own copy refuses a model that has initial values."""
-    found = pickle.loads(cloudpickle.dumps(model))
+    return pickle.loads(cloudpickle.dumps(model))
+
+
+def _holding(model: pm.Model, data: Mapping[str, Any], coords: Mapping[str, Any]) -> pm.Model:
+    found = copied(model)
     for name, values in data.items():
         found.set_data(name, values, {dim: v for dim, v in coords.items() if v is not None})
     return found

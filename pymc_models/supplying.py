@@ -14,7 +14,7 @@ from pytensor.graph import graph_replace
 
 from analytic.spec.arrays import Array
 from analytic.spec.errors import InputError, listed
-from pymc_models import structure
+from pymc_models import recorded, structure
 from pymc_models.graphs import has_loop
 from pymc_models.user_model import UserModel
 
@@ -105,6 +105,9 @@ def _by_pymc(model: pm.Model, tree: xr.DataTree, name: str, seed: int, options: 
     options = {**options, "model": model, "progressbar": False}
     if name == "posterior_predictive":
         return pm.sample_posterior_predictive(tree, random_seed=seed, **options)
+    if any(value is not None for value in model.rvs_to_initial_values.values()):
+        options["model"] = model = recorded.copied(model)
+        model.rvs_to_initial_values = dict.fromkeys(model.free_RVs)  # PyMC would refuse them
     return pm.compute_log_likelihood(tree, **options)
 
 

@@ -104,7 +104,8 @@ def _aligned(arrays: dict[str, xr.DataArray]) -> dict[str, xr.DataArray]:
     apart = []
     for index, array in enumerate(arrays.values()):
         shared = {array[name].dims[0] for name in sheets.place_names(array) if name is not None}
-        apart.append(array.rename({dim: f"{dim} {index}" for dim in set(array.dims) - shared}))
+        own = set(array.dims) - shared
+        apart.append(array.rename({dim: f"{dim}{sheets.APART}{index}" for dim in own}))
     try:
         return dict(zip(arrays, xr.align(*apart, join="inner"), strict=True))
     except ValueError as error:

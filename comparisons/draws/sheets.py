@@ -16,6 +16,7 @@ DRAW_NAMES = ("iteration", "iter", "draw", "draw_idx")
 VARIABLE_GROUPS = ("posterior", "posterior_predictive", "predictions")
 GROUPS = (*VARIABLE_GROUPS, "sample_stats")
 OTHER_GROUPS = r"warmup_\w+|log_likelihood|log_prior|prior\w*|unconstrained_posterior|\w+_data"
+APART = "\0"  # what follows it in the name of an axis only keeps that from another of the same name
 
 
 class Positions(list[str]):
@@ -34,11 +35,12 @@ class SavedArray(NamedTuple):
     @classmethod
     def labelled(cls, values: np.ndarray, like: xr.DataArray) -> "SavedArray":
         """With the names and labels of the last axes of `like`."""
-        dims, labels = tuple(map(str, like.dims[like.ndim - values.ndim + 1 :])), []
-        for dim in like.dims[like.ndim - len(dims) :]:
+        axes, labels = like.dims[like.ndim - values.ndim + 1 :], []
+        dims = tuple(str(axis).partition(APART)[0] for axis in axes)
+        for dim, name in zip(axes, dims, strict=True):
             own = [x.decode() if isinstance(x, bytes) else str(x) for x in like[dim].to_numpy()]
             # ArviZ numbers an axis that it was told nothing about, and names it so.
-            is_made_up = dim not in like.coords or re.search(r"dim_\d+$", str(dim))
+            is_made_up = dim not in like.coords or re.search(r"dim_\d+$", name)
             is_counted = own == list(map(str, range(len(own))))
             labels.append(Positions(own) if is_made_up and is_counted else own)
         return cls(values, tuple(labels), dims)

@@ -8,7 +8,8 @@ import blrcheck
 from blrcheck.storage import result_json
 from tests.cases import RUN_FOLDERS
 
-FIGURES = {"demo_8d9116e": 17, "grouped_bf75d0c": 17, "own_model_bf75d0c": 14}
+# As many as bf75d0c draws from each.
+FIGURES = {"demo_8d9116e": 17, "grouped_bf75d0c": 16, "own_model_bf75d0c": 14}
 
 
 def holds(new, old):

@@ -334,21 +334,8 @@ def test_a_model_of_pymc_dims_is_solved_judged_and_criticised():
 
     def run(seed):
         draws = pm.sample(model=model, target_accept=0.95, random_seed=seed, **QUIET)
-        runs.append(
-            (
-                draws,
-                examine(
-                    pm.sample_posterior_predictive(
-                        draws,
-                        model=model,
-                        random_seed=seed,
-                        extend_inferencedata=True,
-                        progressbar=False,
-                    ),
-                    exact,
-                ),
-            )
-        )
+        draws.update(pm.sample_posterior_predictive(draws, model, random_seed=seed))
+        runs.append((draws, examine(draws, exact)))
         return runs[-1][1]
 
     assert agrees(run)
