@@ -86,9 +86,9 @@ def _with_counts(drawn: SamplerRun, calls: Mapping[str, int]) -> SamplerRun:
 
 
 def _theirs(error: BaseException) -> BaseException:
-    """With its traceback cut to the last frame of this file, from which the sampler was called."""
-    trace = error.__traceback__
-    while trace and trace.tb_next and trace.tb_next.tb_frame.f_code.co_filename == __file__:
+    """With its traceback cut to our last frame, from which the sampler was called."""
+    trace, ours = error.__traceback__, (__file__, samplers.__file__)
+    while trace and trace.tb_next and trace.tb_next.tb_frame.f_code.co_filename in ours:
         trace = trace.tb_next
     return error.with_traceback(trace)
 
