@@ -24,6 +24,16 @@ def eight_schools(centred=False):
     return model
 
 
+def line(shift=0.0):
+    rng = np.random.default_rng(0)
+    x = rng.normal(shift, 1, 50)
+    y = 1 + 2 * x + rng.normal(size=50)
+    with pm.Model() as model:
+        mean = pm.Normal("a", 0, 10) + pm.Normal("b", 0, 10) * x
+        pm.Normal("y", mean, pm.HalfNormal("sigma", 5), observed=y)
+    return model
+
+
 def normal_inverse_gamma():
     with pm.Model() as model:
         s2 = pm.InverseGamma("s2", 3, 2)

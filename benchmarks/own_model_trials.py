@@ -3,17 +3,14 @@
 import functools
 
 import numpy as np
-import nutpie
 from scipy import stats
 
-import comparisons
 import pymc_models
 from analytic import Gamma, Model, fit
 from benchmarks import models
-from comparisons.answers.integral_answer import wanted_error
+from benchmarks.doubted_trials import Fit, density
+from benchmarks.trials import outcome
 from comparisons.solving import solution
-from pymc_models.density import Density
-from pymc_models.user_model import UserModel
 
 SAMPLED = {
     "eight schools, non-centred": models.eight_schools,
@@ -44,31 +41,13 @@ KNOWN = {
 }
 
 
-@functools.cache
-def _density(build: object) -> Density:
-    return Density(UserModel.of(build()))
-
-
-@functools.cache
-def _compiled(name: str) -> object:
-    return nutpie.compile_pymc_model(SAMPLED[name]())
-
-
 def correct_run(name: str, seed: int) -> dict[str, float]:
-    """Each run has its own exact answer too, as fine as `check` would make it."""
-    draws = nutpie.sample(
-        _compiled(name), chains=4, seed=seed, target_accept=0.9, progress_bar=False
-    )
-    rng = np.random.default_rng(seed)
-    exact = solution.solved(_density(SAMPLED[name]), wanted_error(4_000), rng)
-    result = comparisons.check(draws, exact, seed=seed)
-    verdicts = {verdict: result.verdict == verdict for verdict in ("pass", "fail")}
-    return verdicts | {"differs": bool(result.differing)}
+    return outcome(Fit(SAMPLED[name], {"target_accept": 0.9}).checked(seed))
 
 
 def solved_run(name: str, seed: int) -> dict[str, float]:
     build, known = KNOWN[name]
-    found = solution.solved(_density(build), 0.001, np.random.default_rng(seed))
+    found = solution.solved(density(build), 0.001, np.random.default_rng(seed))
     errors = [
         np.abs([(found.mean[variable] - mean) / sd, found.sd[variable] / sd - 1]).max()
         for variable, (mean, sd) in known.items()

@@ -27,6 +27,15 @@ def publish_tables(score: comparisons.Score) -> None:
     for name, shown in TABLES.items():
         rows = [[p, *(shown(score[p, s]) for s in score.samplers)] for p in score.problems]
         publish("samplers.md", name, ["problem", *score.samplers], rows)
+    trials = [trial for cell in score.cells for trial in cell.trials]
+    ratios = [one.error / one.resolution for one in trials if one.verdict == "pass"]
+    header = ["runs", "`pass`", "largest true error of a pass, over its resolution"]
+    publish(
+        "samplers.md",
+        "bounds",
+        header,
+        [[*map(str, (len(trials), len(ratios))), f"{max(ratios):.2f}"]],
+    )
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import scipy.stats
 import comparisons
 import pymc_models
 from analytic import Model
-from benchmarks import FIRST_SEED, group_trials, own_model_trials, trials
+from benchmarks import FIRST_SEED, doubted_trials, group_trials, own_model_trials, trials
 from benchmarks.pages import publish
 from comparisons import sine
 from comparisons.calibration import parallel
@@ -113,6 +113,23 @@ def own_model_runs(executor: Executor) -> Rows:
     return _verdicts(own_model_trials.correct_run, own_model_trials.SAMPLED, executor)
 
 
+def doubted_fits(executor: Executor) -> Rows:
+    for name in doubted_trials.DOUBTED:
+        runs = repeat(partial(doubted_trials.doubted_run, name), 100, executor)
+        yield [name, rate(runs["pass"]), rate(runs.fail)]
+
+
+def remedies(executor: Executor) -> Rows:
+    for name, (_, words, _) in doubted_trials.REMEDIES.items():
+        runs = repeat(partial(doubted_trials.remedied_run, name), 20, executor)
+        yield [
+            name,
+            str(runs.passed.sum()),
+            f"“{words}”",
+            *map(str, runs[["offered", "cured"]].sum()),
+        ]
+
+
 def own_model_errors(executor: Executor) -> Rows:
     for name in own_model_trials.KNOWN:
         runs = repeat(partial(own_model_trials.solved_run, name), 100, executor)
@@ -153,6 +170,8 @@ TABLES = {
     passes: ["case", "`pass`", "`fail`"],
     synthetic: ["margin", "`fail`", "any check differs"],
     other_draws: ["draws", "`fail`", "any check differs"],
+    doubted_fits: ["fit", "`pass`", "`fail`"],
+    remedies: ["fit", "`pass`", "remedy", "offered", "`pass` after it"],
     power: ["error", "caught"],
     mistakes: [
         "fault",

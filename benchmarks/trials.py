@@ -70,14 +70,14 @@ def synthetic_chains(margin: str, seed: int) -> dict[str, float]:
     """Four stationary AR(1) chains, carried to the margin through its quantiles."""
     rng = np.random.default_rng([seed, list(MARGINS).index(margin)])
     correlation, exact = (-0.4, 0, 0.5, 0.9)[seed % 4], MARGINS[margin](10 ** rng.uniform(-12, 12))
-    scores = _chains(rng, (4, 2_000), correlation)
+    scores = chains(rng, (4, 2_000), correlation)
     result = comparisons.check(
         {"x": exact.ppf(scipy.stats.norm.cdf(scores))}, {"x": exact}, seed=seed
     )
     return {"fail": result.verdict == "fail", "differs": bool(result.differing)}
 
 
-def _chains(rng: np.random.Generator, shape: tuple[int, ...], correlation: float) -> Array:
+def chains(rng: np.random.Generator, shape: tuple[int, ...], correlation: float) -> Array:
     """Stationary AR(1) chains with standard normal margins, along the second axis."""
     shocks = rng.normal(size=shape)
     shocks[:, 1:] *= np.sqrt(1 - correlation**2)
@@ -87,35 +87,59 @@ def _chains(rng: np.random.Generator, shape: tuple[int, ...], correlation: float
 def _many_weights(rng: np.random.Generator, correlation: float) -> comparisons.Comparison:
     design = rng.normal(size=(200, 50)) + 0.5
     exact = fit(Model(design, rng.normal(size=200), weight_sd=1, noise_sd=1))
-    white = _chains(rng, (4, 1_000, 50), correlation)
+    white = chains(rng, (4, 1_000, 50), correlation)
     return comparisons.check(
         {"weights": exact.mean + white @ np.linalg.cholesky(exact.cov).T}, exact
     )
 
 
 def _interleaved(rng: np.random.Generator, correlation: float) -> comparisons.Comparison:
-    flat = _chains(rng, (16, 500), correlation).T.ravel()
+    flat = chains(rng, (16, 500), correlation).T.ravel()
     return comparisons.check({"x": flat}, {"x": scipy.stats.norm()})
 
 
 def _weighted(rng: np.random.Generator, correlation: float) -> comparisons.Comparison:
     proposal, target = scipy.stats.norm(0.5, 1.5), scipy.stats.norm()
-    x = proposal.mean() + proposal.std() * _chains(rng, (4, 2_000), correlation)
+    x = proposal.mean() + proposal.std() * chains(rng, (4, 2_000), correlation)
     draws = {"x": x, "log_weight": target.logpdf(x) - proposal.logpdf(x)}
     return comparisons.check(draws, {"x": target})
+
+
+def _shuffled(rng: np.random.Generator, correlation: float) -> comparisons.Comparison:
+    flat = rng.permutation(chains(rng, (4, 1_000), max(correlation, 0.3)).ravel())
+    return comparisons.check({"x": flat}, {"x": scipy.stats.norm()})
+
+
+def _gibbs(rng: np.random.Generator, _: float) -> comparisons.Comparison:
+    """Only `x` has a closed form. It is drawn exactly, given a slow nuisance."""
+    slow, tie = chains(rng, (4, 1_000), rng.uniform(0.98, 0.998)), rng.uniform(0.05, 0.3)
+    x = tie * slow + np.sqrt(1 - tie**2) * rng.normal(size=slow.shape)
+    return comparisons.check({"x": x, "nuisance": slow}, {"x": scipy.stats.norm()})
+
+
+def _metropolis(rng: np.random.Generator, _: float) -> comparisons.Comparison:
+    """A random walk that starts in its target: Student's t, with 1, 2 or 3 degrees of freedom."""
+    df, steps = rng.integers(1, 4), 2.5 * rng.normal(size=(10_000, 4))
+    x, levels, draws = rng.standard_t(df, 4), rng.random(steps.shape), []
+    for step, level in zip(steps, levels, strict=True):
+        is_taken = level < ((df + x**2) / (df + (x + step) ** 2)) ** ((df + 1) / 2)
+        draws.append(x := x + step * is_taken)
+    return comparisons.check({"x": np.transpose(draws)}, {"x": scipy.stats.t(df)})
 
 
 KINDS = {
     "50 weights, 4 × 1,000 draws": _many_weights,
     "16 × 500 draws, interleaved in one list": _interleaved,
     "4 × 2,000 draws with importance weights": _weighted,
+    "4 × 1,000 draws, shuffled into one list": _shuffled,
+    "Gibbs given a slow nuisance, 4 × 1,000": _gibbs,
+    "Metropolis on heavy tails, 4 × 10,000": _metropolis,
 }
 
 
 def other_draws(kind: str, seed: int) -> dict[str, float]:
     rng = np.random.default_rng([seed, list(KINDS).index(kind)])
-    result = KINDS[kind](rng, (-0.4, 0.05, 0.5, 0.8)[seed % 4])
-    return {"fail": result.verdict == "fail", "differs": bool(result.differing)}
+    return outcome(KINDS[kind](rng, (-0.4, 0.05, 0.5, 0.8)[seed % 4]))
 
 
 def small_errors(tolerance: float, size: float, seed: int) -> dict[str, float]:

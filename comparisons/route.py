@@ -3,7 +3,8 @@
 read and match the draws → get an answer, fine enough → judge → explain → criticise → run
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,10 @@ from comparisons.criticism.arviz_groups import Groups
 from comparisons.draws.names import as_names
 from comparisons.draws.reader import Draws
 from comparisons.judge import diagnostics, findings
+from comparisons.judge.diagnostics import Health
+from comparisons.judge.remedies import Circumstances
 from comparisons.judge.verdict import FALSE_ALARM, judge
+from comparisons.matching.match import Match
 from comparisons.run import histograms
 from comparisons.run.printable import Comparison, Run
 from comparisons.run.run_values import Provenance
@@ -31,17 +35,41 @@ def assess(source: Any, target: Target, false_alarm: float = FALSE_ALARM) -> Ass
     target, match = target.read(source)
     answer = target.answer(match)
     judged = judge(answer, target.request.tolerance, false_alarm)
+    left = (*match.unchecked, *answer.omissions(), *answer.unchecked(), *_unpaired(match))
     known: dict[str, Any] = {
-        "unchecked": (*match.unchecked, *answer.unchecked()),
+        "unchecked": left,
         "remarks": (*match.draws.remarks, *answer.notes),
         "preface": match.preface,
     }
+    if judged.verdict != "pass":
+        circumstances = _circumstances(target, match, judged.health, judged.label, answer.modes)
+        known["remedy"] = circumstances.remedy(judged.trouble)
+        known["is_as_sampled"] = target.is_source_of(match)
     if judged.differing:
         known["explanation"] = findings.explain(judged, answer)
     if judged.verdict == "fail":
         known["diagnosis"] = answer.diagnosis(judged)
     result = target.described(Comparison(**vars(judged) | known), match)
     return Assessment(target, source, answer, result)
+
+
+def _unpaired(match: Match) -> list[str]:
+    """Predictions that could be judged only one by one, for want of what they were drawn from."""
+    names = [name for name in match.values if match.variables[name].role == "predicted"]
+    covered = (*match.recomputed, *(match.levels.variables if match.levels else ()))
+    left = [element for name in names if name not in covered for element in match.elements(name)]
+    if len(left) == 1 and len(match.scalars) > 1:
+        return [f"the dependence of {match.names.get(left[0], left[0])} on the rest"]
+    return ["the dependence between predictions"] * (len(left) > 1)
+
+
+def _circumstances(
+    target: Target, match: Match, health: Health, label: Callable[[str], str], modes: int | None
+) -> Circumstances:
+    unknowns = {one.name: one.draws for one in match.scalars if one.variable.role == "unknown"}
+    variables = {one.name: one.variable.name for one in match.scalars}
+    parameters = unknowns or match.draws.scalars()
+    return Circumstances(match.draws, health, parameters, variables, label, target.centred(), modes)
 
 
 def examined(source: Any, target: Target) -> Run:
@@ -82,11 +110,13 @@ def diagnosed(source: Any, target: Target, rivals: Mapping[str, Any]) -> Run:
             f"{listed(constant)} are constant, like the diagonal of a correlation matrix, and were "
             "left out. If they should vary, the sampler never updates them."
         )
+    health = diagnostics.assess(scalars, draws)
+    remedy = _circumstances(target, match, health, str, None).remedy(health.trouble)
     run = Run(
         kind="draws",
         provenance=Provenance.now(target.request.seed if target.variables else None, None),
         remarks=tuple(remarks),
-        health=diagnostics.assess(scalars, draws),
+        health=dataclasses.replace(health, remedy=remedy),
         shown=_chosen(dict.fromkeys(every, ()), target.request.var_names),
         draws={"draws": tree_of(scalars, draws.statistics())},
     )

@@ -53,6 +53,11 @@ def percent(share: float) -> str:
     return f"{100 * rounded_up(share):g}%" if share < 1 else f"{math.ceil(100 * share):,}%"
 
 
+def share(value: float) -> str:
+    """As a percentage with two digits, or more if it is near the whole."""
+    return f"{value:.1%}" if value > 0.99 else f"{float(f'{100 * value:.2g}'):g}%"
+
+
 def joined(words: Iterable[str], most: int = 4) -> str:
     """As in "a, b and c", counting those past the first few."""
     said = list(words)

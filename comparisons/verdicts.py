@@ -6,7 +6,7 @@ from typing import Literal
 type Verdict = Literal["pass", "fail", "inconclusive"]
 
 # The coarsest resolution that passes by default, in sds: for users' draws, and for our own.
-TOLERANCE, SAMPLED_TOLERANCE = 0.2, 0.03
+TOLERANCE, SAMPLED_TOLERANCE = 0.25, 0.03
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 

@@ -97,8 +97,7 @@ class Density:
 
     def predictions(self, name: str, points: Array, seed: int) -> Array:
         """One new draw of an observed variable at each point."""
-        [graph] = pm.pytensorf.replace_rng_nodes([self._layout.of_vector(self._graphs[name])])
-        return self._layout.compiled(graph, random_seed=seed)(points)
+        return self._layout.simulated(self._graphs[name], seed)(points)
 
     def starts(self, count: int, rng: np.random.Generator) -> Array:
         """The initial point, and then in turns a draw from the prior and a scattered point."""

@@ -43,15 +43,32 @@ class VectorLayout:
             graph, {v: v.type.filter_variable(self.vector[p].reshape(s)) for v, p, s in pieces}
         )
 
-    def compiled(self, graph: Any, **options: Any) -> Function:
+    def compiled(self, graph: Any) -> Function:
         """Of a graph that `of_vector` gave. Compiling takes seconds, and a point microseconds."""
         # That rewrite fails on a broadcast, harmlessly, but prints a traceback.
         mode = pytensor.compile.get_default_mode().excluding("local_sign_div")
-        settings = {"mode": mode, "trust_input": True, "on_unused_input": "ignore"} | options
+        settings = {"mode": mode, "trust_input": True, "on_unused_input": "ignore"}
         with warnings.catch_warnings(action="ignore"):  # of PyTensor's backends
             one = pm.pytensorf.compile([self.vector], graph.ravel(), **settings)
             width = len(one(self.initial))
         return lambda points: _at_each(one, points, width)
+
+    def simulated(self, graph: Any, seed: Any) -> Function:
+        """A new draw of a random graph at each point.
+
+        The loop over the points is compiled too, since handing Numba a generator is slow.
+        """
+        [graph] = pm.pytensorf.replace_rng_nodes([self.of_vector(graph.astype("float64"))])
+
+        def step(point: Any) -> Any:
+            drawn = clone_replace(graph.ravel(), {self.vector: point})
+            return drawn, pm.pytensorf.collect_default_updates(drawn, inputs=[point])
+
+        points = pt.matrix(shape=(None, len(self.initial)))
+        with warnings.catch_warnings(action="ignore"):
+            every, _ = pytensor.scan(step, [points])
+            whole = pm.pytensorf.compile([points], every, seed, on_unused_input="ignore")
+        return self._forgiving(whole)
 
     def batched(self, graph: Any) -> Function:
         """NumPy runs a whole batch with no compiling, unless there is a loop in it."""
@@ -67,6 +84,9 @@ class VectorLayout:
             shape = found.shape[found.ndim - graph.ndim :]
             return np.broadcast_to(found, (len(points), *shape)).reshape(len(points), -1)
 
+        return self._forgiving(whole)
+
+    def _forgiving(self, whole: Function) -> Function:
         def function(points: Array) -> Array:
             try:
                 return whole(points)

@@ -12,6 +12,10 @@ from pytensor.graph import ancestors
 from pymc_models import bends, graphs
 
 _PRODUCTS = ("Mul", "Dot", "Einsum")
+_WITH_A_SCALE = (
+    "Normal", "MvNormal", "ZeroSumNormal", "LogNormal", "StudentT", "MvStudentT", "Laplace",
+    "Cauchy", "Logistic", "RandomWalk",
+)  # fmt: skip
 
 
 def parents(model: pm.Model, *graphs_of: Any) -> list[Any]:
@@ -29,6 +33,25 @@ def constrained(model: pm.Model) -> list[str]:
         and type(transform) is not type(_default_transform(rv.owner.op, rv))
         and not hasattr(rv.type, "dims")  # pymc.dims has defaults of its own, and no ordering
     ]
+
+
+def centred(model: pm.Model) -> list[tuple[str, str]]:
+    """Each unknown whose scale is made from another, with that other. Imputed data are none."""
+    return [
+        (rv.name, above.name)
+        for rv in model.free_RVs
+        if _kind(rv.owner.op).startswith(_WITH_A_SCALE) and not rv.name.endswith("_unobserved")
+        for above in parents(model, *_scale_inputs(rv))
+    ]
+
+
+def _scale_inputs(rv: Any) -> list[Any]:
+    """A scale is the last parameter, or a zero-sum normal's first. A walk's is in its steps."""
+    operation, inputs = rv.owner.op, rv.owner.inputs
+    if "Walk" in _kind(operation):
+        return [inputs[1]]
+    given = operation.dist_params(rv.owner) if hasattr(operation, "dist_params") else inputs
+    return [given[0] if isinstance(operation, pm.ZeroSumNormal.rv_type) else given[-1]]
 
 
 def group_effects(model: pm.Model) -> set[Any]:

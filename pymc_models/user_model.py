@@ -141,6 +141,25 @@ class UserModel:
 
         return function
 
+    def simulator(
+        self, names: Sequence[str], values: Mapping[str, Array], seed: int
+    ) -> Callable[[], Array] | None:
+        """A function that predicts these observed variables anew at each draw, side by side.
+
+        There is none if they depend on an unknown that the draws lack.
+        """
+        observed, given = ([self.model[name] for name in some] for some in (names, values))
+        reached = set(ancestors([*observed, *self.shifts.values()], given))
+        if not values or reached & {*self.model.free_RVs} - {*given}:
+            return None
+        inputs, found = self.cut(observed, list(values))
+        layout = graphs.VectorLayout(inputs, {name: one[0, 0] for name, one in values.items()})
+        graph = pt.concatenate([one.astype("float64").ravel() for one in found])
+        function = layout.simulated(graph, [seed, 0x51A])
+        grid = next(iter(values.values())).shape[:2]
+        points = np.hstack([one.reshape(grid[0] * grid[1], -1) for one in values.values()])
+        return lambda: function(points).reshape(*grid, -1)
+
     def derivations(self, values: Mapping[str, Array]) -> dict[str, OfDraws]:
         """For each deterministic among these draws that follows from the others, how."""
         known = {rv.name: values[rv.name] for rv in self.model.free_RVs if rv.name in values}

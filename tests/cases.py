@@ -10,6 +10,7 @@ from scipy import stats
 import analytic
 from analytic import DefaultPrior, Flat, Model, Normal
 from analytic.spec.blocks import Scaled
+from benchmarks import trials
 from comparisons.sine import problem as sine  # noqa: F401
 from comparisons.targets.target import Request, target_of
 
@@ -93,10 +94,28 @@ def gaussian_draws(model, shape=(4, 1000), seed=0):
     return np.random.default_rng(seed).multivariate_normal(mean, cov, shape, method="cholesky")
 
 
+def ar1(shape, correlation, seed=0):
+    """Stationary chains with standard normal margins, along the second axis."""
+    return trials.chains(np.random.default_rng(seed), shape, correlation)
+
+
+def with_divergences(posterior, diverging):
+    return {"posterior": posterior, "sample_stats": {"diverging": diverging}}
+
+
 def sample_of(draws, model, **options):
     """A regression's draws, as the route reads them."""
     target, match = target_of(model, Request(**options)).read(draws)
     return target.sample_of(match)
+
+
+def holds(new, old):
+    """Whether all of the old JSON is in the new, which may have more keys."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
 
 
 def is_chance_alarm(comparison):
@@ -105,7 +124,7 @@ def is_chance_alarm(comparison):
     is_near = [
         all(check.is_computed and check.severity < 1.2 for check in comparison.checks),
         all(row.rhat < row.rhat_limit + 0.01 and row.ess > 200 for row in health.rows),
-        (health.divergences or 0) <= 2,
+        (health.divergences or 0) <= 0.01 * health.chains * health.draws,
         (comparison.resolution or np.inf) < 1.1 * comparison.tolerance,
     ]
     said = " ".join(comparison.reasons)

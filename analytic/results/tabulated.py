@@ -6,12 +6,13 @@ of the value, the normal score, which the scrambles measure.
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from analytic.integration.sobol import error_of
+from analytic.integration.sobol import SCRAMBLES, error_of
 from analytic.results.marginals import Marginal
 from analytic.spec.arrays import Array
 
@@ -19,7 +20,10 @@ _PER_SD = 16
 _SCORES = np.arange(-5 * _PER_SD, 5 * _PER_SD + 1) / _PER_SD
 _TAIL = 2  # the score at which one begins
 _UNSEEN = 1e-6  # the chance that is left for values which no point has
-_ROUGHEST = 0.05  # in sds; a continuous table with more has met values that repeat
+_ROUGHEST = 0.05  # in sds; a table with more is of no use
+_MOST_POINT_MASSES, _LEAST_POINT_MASS = 30, 1e-4
+_PILED = 0.01  # if the last 2% of the mass spans less than this of the way to the median
+_HALVINGS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,17 +44,21 @@ class _FromValues:
 
 @dataclass(frozen=True, eq=False)
 class ScoreTable(_FromValues):
-    """Normal scores at `places`, which are values after `tamed`."""
+    """Normal scores at these values. Between them, a score is linear in the `tamed` value."""
 
-    centre: float
-    width: float
-    places: Array
+    centres: Array  # the median, and any end that the mass piles up against
+    widths: Array
+    values: Array
     scores: Array
     is_discrete = False
 
+    @cached_property
+    def places(self) -> Array:
+        return self.tamed(self.values)
+
     def tamed(self, x: ArrayLike) -> Array:
-        """Smoothly standardised, with heavy tails drawn in."""
-        return np.asarray(np.arcsinh(np.subtract(x, self.centre) / self.width))
+        """Smoothly standardised: heavy tails are drawn in, and a pile at an end is spread out."""
+        return _tamed(np.asarray(x), self.centres, self.widths)
 
     def score(self, x: ArrayLike) -> Array:
         """Past the table the tails fall as a power, so that no right draw is called an outlier."""
@@ -73,7 +81,43 @@ class ScoreTable(_FromValues):
 
     def ppf(self, probability: ArrayLike) -> Array:
         place = np.interp(scipy.special.ndtri(probability), self.scores, self.places)
-        return np.asarray(self.centre + self.width * np.sinh(place))
+        after = np.searchsorted(self.places, place).clip(1, len(self.places) - 1)
+        low, high = self.values[after - 1], self.values[after]
+        for _ in range(_HALVINGS):
+            is_above = self.tamed(middle := (low + high) / 2) > place
+            low, high = np.where(is_above, low, middle), np.where(is_above, middle, high)
+        return np.where(np.isnan(place), np.nan, high)
+
+
+@dataclass(frozen=True, eq=False)
+class PointMasses(_FromValues):
+    """A continuous part, and values that have a mass of their own, as under censoring."""
+
+    rest: ScoreTable
+    values: Array
+    masses: Array
+    is_discrete = False
+
+    def tamed(self, x: ArrayLike) -> Array:
+        """Normal scores, with those of a point mass spread at random over its share."""
+        own = np.equal.outer(x, self.values) @ self.masses
+        below = self.cdf(x) - np.random.default_rng(0xA70).random(own.shape) * own
+        return np.asarray(scipy.special.ndtri(below.clip(_UNSEEN, 1 - _UNSEEN)))
+
+    def cdf(self, x: ArrayLike) -> Array:
+        own = np.greater_equal.outer(x, self.values) @ self.masses
+        return np.asarray(own + (1 - self.masses.sum()) * self.rest.cdf(x))
+
+    def sf(self, x: ArrayLike) -> Array:
+        own = np.less.outer(x, self.values) @ self.masses
+        return np.asarray(own + (1 - self.masses.sum()) * self.rest.sf(x))
+
+    def ppf(self, probability: ArrayLike) -> Array:
+        wanted = np.asarray(probability)[..., None]
+        within = (wanted - self.cdf(self.values) + self.masses).clip(0, self.masses)
+        found = self.rest.ppf((wanted[..., 0] - within.sum(-1)) / (1 - self.masses.sum()))
+        is_at = (within > 0) & (within < self.masses)
+        return np.where(is_at.any(-1), is_at @ self.values, found)
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +189,7 @@ class HyperMarginal(Marginal):
         else:
             free = np.arctanh(values.clip(-1 + 1e-15, 1 - 1e-15))
         # The nodes can miss a thin shelf of mass, as at an sd of 0, so far tails fall only slowly.
-        most = -scipy.special.ndtri(_UNSEEN * np.exp(-np.abs(free - self.table.centre)))
+        most = -scipy.special.ndtri(_UNSEEN * np.exp(-np.abs(free - self.table.centres[0])))
         score = self.table.score(free).clip(-most, most) * (-1 if self.power < 0 else 1)
         return np.select(
             [values < self.bounds[0], values > self.bounds[1]], [-np.inf, np.inf], score
@@ -155,26 +199,36 @@ class HyperMarginal(Marginal):
 @np.errstate(all="ignore")
 def of_values(
     values: Array, mass: Array, moments: tuple[float, float] | None = None, doubt: float = 0.0
-) -> ScoreTable | Counts | None:
-    """None if the values are constant or undefined, or if some repeat and they are no counts."""
+) -> ScoreTable | PointMasses | Counts | None:
+    """None if the values are constant or undefined, or if no table comes close to them."""
     is_kept = np.isfinite(values) & (mass > 0)
     if mass @ ~is_kept > 1e-9 or (moments and moments[1] == 0):
         return None
     order = np.flatnonzero(is_kept)[np.argsort(values[is_kept])]
-    ordered, totals = values[order], np.cumsum(mass[order])
-    values = np.where(is_kept, values, ordered[0])
+    ordered, values = values[order], np.where(is_kept, values, values[order[0]])
     if moments is None:
         moments = float(mean := mass @ values), math.sqrt(mass @ (values - mean) ** 2)
     if ordered[0] == ordered[-1]:
         return None
-    found: ScoreTable | Counts | None
+    firsts = np.flatnonzero(np.append(True, np.diff(ordered) > 0))
+    masses, scrambles = np.add.reduceat(mass[order], firsts), order * SCRAMBLES // len(values)
+    # One node may give a value many times. Only a point mass turns up in several scrambles.
+    is_point = np.maximum.reduceat(scrambles, firsts) > np.minimum.reduceat(scrambles, firsts)
+    is_point &= masses > _LEAST_POINT_MASS
+    found: ScoreTable | PointMasses | Counts | None
     if (ordered % 1 == 0).all():
-        is_last = np.append(np.diff(ordered) > 0, True)
-        steps = _UNSEEN / 2 + (1 - _UNSEEN) * np.append(0, totals[is_last])
-        found = Counts(moments, 0.0, ordered[is_last], steps)
+        steps = _UNSEEN / 2 + (1 - _UNSEEN) * np.append(0, masses.cumsum())
+        found = Counts(moments, 0.0, ordered[firsts], steps)
         shares = np.random.default_rng(0).random(len(values))
         scores = scipy.special.ndtri(found.cdf(values) - shares * found.pmf(values))
-    elif found := _table(ordered, totals - mass[order] / 2, moments):
+    elif 0 < is_point.sum() <= _MOST_POINT_MASSES:
+        if is_point.all() or not (
+            rest := _table(ordered[firsts[~is_point]], masses[~is_point], moments)
+        ):
+            return None
+        found = PointMasses(moments, 0.0, rest, ordered[firsts[is_point]], masses[is_point])
+        scores = found.tamed(values)
+    elif found := _table(ordered, mass[order], moments):
         scores = found.score(values)
     else:
         return None
@@ -189,12 +243,30 @@ def shape_statistics(scores: Array) -> Array:
     return np.column_stack([scores, (scores**2 - 1) / 2, *waves])
 
 
-def _table(ordered: Array, levels: Array, moments: tuple[float, float]) -> ScoreTable | None:
-    wanted = scipy.special.ndtr(_SCORES)
+def _table(ordered: Array, mass: Array, moments: tuple[float, float]) -> ScoreTable | None:
+    wanted, levels = scipy.special.ndtr(_SCORES), (mass.cumsum() - mass / 2) / mass.sum()
     knots = np.interp(wanted, levels, ordered)
-    low, centre, high = knots[np.isin(_SCORES, (-1, 0, 1))]
-    places = np.arcsinh((knots - centre) / (high - low))
-    is_kept = (levels[0] < wanted) & (wanted < levels[-1]) & (np.diff(places, prepend=-np.inf) > 0)
-    if not (high > low and is_kept[np.abs(_SCORES) < 2].all()):
+    far_low, low, centre, high, far_high = knots[np.isin(_SCORES, (-2, -1, 0, 1, 2))]
+    if not high > low:
         return None
-    return ScoreTable(moments, 0.0, centre, high - low, places[is_kept], _SCORES[is_kept])
+    centres, widths = [centre], [high - low]
+    for end, near in ((ordered[0], far_low), (ordered[-1], far_high)):
+        if abs(near - end) < _PILED * abs(centre - end):
+            gaps = np.abs(knots - end)
+            centres, widths = [*centres, end], [*widths, max(gaps[gaps > 0].min(), 1e-300)]
+    places = _tamed(knots, np.array(centres), np.array(widths))
+    is_kept = (levels[0] < wanted) & (wanted < levels[-1]) & (np.diff(places, prepend=-np.inf) > 0)
+    if not is_kept[np.abs(_SCORES) < 1].all():
+        return None
+    return ScoreTable(
+        moments, 0.0, np.array(centres), np.array(widths), knots[is_kept], _SCORES[is_kept]
+    )
+
+
+def _tamed(x: Array, centres: Array, widths: Array) -> Array:
+    with np.errstate(over="ignore"):
+        parts = (
+            np.clip((x - centre) / width, -1e300, 1e300)
+            for centre, width in zip(centres, widths, strict=True)
+        )
+        return np.asarray(sum(map(np.arcsinh, parts)))

@@ -113,7 +113,7 @@ def compare(
 )  # fmt: skip
 @click.option("--only", multiple=True, metavar="NAME", help="Check only this of ours. Repeatable.")
 @options.independent
-@options.tolerance(0.2)
+@options.tolerance(0.25)
 @options.seed
 @options.reading
 @options.output
@@ -197,7 +197,7 @@ def calibrate(
 @click.option("--seeds", default=3, show_default=True, help="Runs in each cell.")
 @options.seed
 @click.option("--draws", default=2_000, show_default=True, help="In each chain of a named sampler.")
-@options.tolerance(0.2)
+@options.tolerance(0.25)
 @click.option("--time-limit", default=300.0, show_default=True, help="Seconds for one run.")
 @options.scheduler
 @click.option("--out", type=PATH, metavar="DIR", help="Write a page and the JSON to this folder.")

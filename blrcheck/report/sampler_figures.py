@@ -84,7 +84,7 @@ def _on_rhat(run: Run) -> str:
     if worst not in beyond:  # a parameter with more effective draws has a tighter limit
         row, name = beyond[0], lookup.theirs(run, beyond[0].name)
         said += f" But {name} has {row.rhat:.3f}, of an allowed {row.rhat_limit:.3f}."
-    return f"{said} So the chains disagree. Tune for longer, and look for a chain that sticks."
+    return f"{said} So the chains disagree. The top of the page says what to do."
 
 
 def rank(run: Run) -> Drawing:
@@ -107,7 +107,7 @@ def rank(run: Run) -> Drawing:
         axes.locator_params(nbins=4)
     remark = f"{_which(run)}, at {count:,} draws of each chain."
     apart = sum(not row.rhat <= row.rhat_limit for row in health.rows)
-    ending = "; run for longer." if apart else f".{caveats.despite_failure(run)}"
+    ending = "." if apart else f".{caveats.despite_failure(run)}"
     return Drawing(
         figure,
         "Each line is one chain's ranks among all chains, less the uniform. A line well outside "
@@ -131,7 +131,7 @@ def ess(run: Run) -> Drawing:
     figure, remark = _chains(run, plot_ess, health.draws, kind="quantile", n_points=12)
     slowest = min(health.rows, key=lambda row: np.nan_to_num(row.ess))
     if not slowest.ess >= MIN_ESS:
-        advice = f"At least {MIN_ESS} are needed: draw more, or reparameterise."
+        advice = f"At least {MIN_ESS} are needed."
     elif health.problems:
         advice = "That would be enough, but the chains have another problem."
     else:
@@ -154,7 +154,7 @@ def energy(run: Run) -> Drawing:
     if math.isnan(lowest):
         return Drawing(figure, "A chain's BFMI could not be computed: its energy never changes.")
     advice = (
-        "below 0.3: the sampler struggles to change energy. Reparameterise."
+        "below 0.3: the sampler struggles to change energy, as in a funnel or under heavy tails."
         if lowest < 0.3
         else "above 0.3, so the sampler moves freely between energy levels."
         + caveats.despite_failure(run)

@@ -19,8 +19,10 @@ def supply_missing(run: dict[str, Any]) -> None:
         estimates.setdefault("correlations", {})
         estimates.setdefault("is_limit", estimates["status"] == "the limit of the evidence")
     _supply_exhibits(run["exhibits"])
-    for test in (test for test in run["comparisons"] if "is_short" not in test):
-        test["is_short"] = "Draw about" in (test.get("cause") or "")
+    for test in (test for test in run["comparisons"] if "preface" not in test):
+        test["trouble"] = {
+            "kind": "too few" if "Draw about" in (test.get("cause") or "") else "none"
+        }
         # A regression listed these two if its draws did not hold them.
         test["unchecked"] = [
             n for n in test["unchecked"] if not model or n not in ("curve", "prediction")

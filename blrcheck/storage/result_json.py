@@ -128,6 +128,7 @@ def _of_comparison(comparison: "Comparison") -> dict[str, Any]:
         "name": comparison.name,
         "verdict": comparison.verdict,
         "resolution": comparison.resolution,
+        "bound": comparison.bound,
         "resolution_scale": comparison.coarsest and comparison.coarsest.scale,
         "tolerance": comparison.tolerance,
         "form": comparison.form,

@@ -44,7 +44,7 @@ class FitAnswer(Answer):
     def whitened(self) -> Iterator[Whitened]:
         """The weights, standardised by the exact posterior given each draw's own scales."""
         sample, exact, scales = self.sample, self.exact, self.sample.hyperparameters
-        scores = {n: Quantity(n, v, exact.scale_marginal(n)).scores() for n, v in scales.items()}
+        scores = {n: Quantity(n, v, exact.scale_marginal(n)).scores for n, v in scales.items()}
         white, labels, root = np.empty((*self.match.draws.grid, 0)), [], None
         if sample.is_complete and (weights := sample.weights) is not None:
             white = whiten(exact, weights, scales)
@@ -68,12 +68,8 @@ class FitAnswer(Answer):
                 yield Series(name, "E step", "raw values", (squares - expected) / sd, unit=0.5**0.5)
 
     def unchecked(self) -> Iterator[str]:
-        sample = self.sample
-        if not sample.is_complete:
+        if not self.sample.is_complete:
             yield "the joint distribution of the weights"
-        points = 0 if sample.at is None else len(sample.at)
-        if points > 1 and sample.predictions.keys() - self.match.recomputed:
-            yield "the dependence between prediction points"
 
     def names(self) -> dict[str, str]:
         return _IN_WORDS | self.sample.names

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from analytic.results.tabulated import ScoreTable
+from analytic.results.tabulated import Counts
 from analytic.spec.arrays import Array
 from comparisons import text
 from comparisons.judge.answer import Answer
@@ -19,7 +19,7 @@ from comparisons.matching.match import Match
 from comparisons.solving.solution import Solution
 from comparisons.solving.whitening import Whitening
 
-_CHALLENGERS = 200
+_CHALLENGERS, _COUNTED = 200, 10_000  # draws: to look for missed regions, and to count in each mode
 _ONE_DENSITY = (
     "The exact answer comes from the model's own density, so no verdict can show a mistake in the "
     "model itself."
@@ -35,10 +35,12 @@ class IntegralAnswer(Answer):
     def __init__(self, match: Match, exact: Solution, seed: int) -> None:
         super().__init__(match, seed)
         self.exact, self.notes = exact, (*exact.method, _ONE_DENSITY)
+        self._peaks = [mode for mode in exact.integrand.modes if mode.is_peak]
+        self.modes = len(self._peaks)
 
     def covering(self, rng: np.random.Generator) -> "IntegralAnswer":
         """Return an answer whose nodes reach wherever the density is high among the draws."""
-        if (points := self._some_points()) is None:
+        if (points := self._points(_CHALLENGERS)) is None:
             return self
         return IntegralAnswer(self.match, self.exact.covering(points, rng), self.seed)
 
@@ -53,17 +55,21 @@ class IntegralAnswer(Answer):
                 yield f"{label} is always {value:.6g} in the model, but not in the draws."
 
     def unchecked(self) -> Iterator[str]:
-        match, constant = self.match, {label for label, *_ in self._constants()}
+        match, told = self.match, {*self.omissions(), *(label for label, *_ in self._constants())}
         for name in (name for name in match.values if name not in match.recomputed):
             pairs = zip(match.elements(name), self._margins(name), strict=True)
             if not self._is_solved(name):
                 yield f"{name} (random, or too large)"
-            elif lost := [one for one, margin in pairs if not margin and one not in constant]:
-                yield f"{text.joined(lost, 3)} (no continuous distribution)"
+            elif lost := [one for one, margin in pairs if not margin and one not in told]:
+                yield f"{text.joined(lost, 3)} (no table of its distribution)"
+
+    def omissions(self) -> Iterator[str]:
+        constant = {label for label, *_ in self._constants()}
+        for (name, _, variable), margin in zip(self.match.scalars, self.references(), strict=True):
+            if variable.role == "unknown" and not margin and name not in constant:
+                yield name
         if len(self._together) > 1 and not self._whitening:
             yield "the dependence between the variables"
-        if any(match.variables[name].role == "predicted" for name in match.values):
-            yield "the dependence between predictions"
 
     def whitened(self) -> Iterator[Whitened]:
         if len(self._together) > 1 and (found := self._whitening):
@@ -80,24 +86,27 @@ class IntegralAnswer(Answer):
             cov = np.atleast_2d(np.cov(values.T, aweights=mass, ddof=0))
             yield Covariance([one.name for one in chosen], _stacked(chosen), mass @ values, cov)
 
-    def diagnosis(self, _: Judgement) -> Diagnosis | None:
+    @cached_property
+    def mode_shares(self) -> list[tuple[float, float]]:
         integrand, nodes = self.exact.integrand, self.exact.cloud.nodes
-        peaks = [mode for mode in integrand.modes if mode.is_peak]
         is_whole = {*integrand.density.blocks} <= {*integrand.gaussian, *self.match.values}
-        if len(peaks) < 2 or not is_whole or (points := self._some_points()) is None:
-            return None
+        if len(self._peaks) < 2 or not is_whole or (points := self._points(_COUNTED)) is None:
+            return []
 
         def shares(theta: Array, mass: Array | None) -> Array:
-            nearest = np.argmin([peak.distance(theta) for peak in peaks], axis=0)
-            return np.bincount(nearest, mass, len(peaks)).astype(float)
+            nearest = np.argmin([peak.distance(theta) for peak in self._peaks], axis=0)
+            return np.bincount(nearest, mass, len(self._peaks)).astype(float)
 
         drawn = shares(points[:, integrand.solver.others], None) / len(points)
-        wanted = shares(nodes.points, nodes.mass)
-        if (wanted - drawn)[worst := np.argmax(wanted - drawn)] < 0.1:
+        return list(zip(shares(nodes.points, nodes.mass).tolist(), drawn.tolist(), strict=True))
+
+    def diagnosis(self, _: Judgement) -> Diagnosis | None:
+        wanted, drawn = max(self.mode_shares, key=lambda pair: pair[0] - pair[1], default=(0, 0))
+        if wanted - drawn < 0.1:
             return None
         said = (
-            f"the chains do not move freely between the posterior's {len(peaks)} modes. One holds "
-            f"{wanted[worst]:.0%} of its mass, and {drawn[worst]:.0%} of the draws"
+            f"the chains do not move freely between the posterior's {self.modes} modes. One holds "
+            f"{wanted:.0%} of its mass, and {drawn:.0%} of the draws"
         )
         return Diagnosis((Mistake("mode-missed", said),), (), ())
 
@@ -114,11 +123,11 @@ class IntegralAnswer(Answer):
             for place in np.flatnonzero(np.ravel(self.exact.sd[name]) == 0).tolist():
                 yield elements[place], self.match.flat(name)[..., place], means[place]
 
-    def _some_points(self) -> Array | None:
-        """Of the draws on the unconstrained space, if they hold any of θ."""
+    def _points(self, most: int) -> Array | None:
+        """Up to so many draws on the unconstrained space, if they hold any of θ."""
         integrand, count = self.exact.integrand, math.prod(self.match.draws.grid)
         free = {
-            name: values.reshape(count, -1)[text.spread(count, _CHALLENGERS)]
+            name: values.reshape(count, -1)[text.spread(count, most)]
             for name, values in self.match.values.items()
             if name in integrand.density.blocks
         }
@@ -134,7 +143,7 @@ class IntegralAnswer(Answer):
             for name in match.values
             if match.variables[name].role != "predicted" and name not in match.recomputed
             for place, element in enumerate(match.elements(name))
-            if element in by_name and isinstance(by_name[element].exact, ScoreTable)
+            if element in by_name and not isinstance(by_name[element].exact, Counts)
         ]
 
     def _at_nodes(self) -> Array:
@@ -157,4 +166,4 @@ class IntegralAnswer(Answer):
 
 
 def _stacked(quantities: list[Quantity]) -> Array:
-    return np.stack([quantity.draws for quantity in quantities], axis=-1)
+    return np.stack([quantity.unrounded for quantity in quantities], axis=-1)

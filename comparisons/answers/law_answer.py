@@ -52,7 +52,7 @@ class LawAnswer(Answer):
         for title, law, values, elements in self._whole:
             if law.whiten:
                 given = {
-                    elements[j]: Quantity("", values[..., j], law.margins[j]).scores()
+                    elements[j]: Quantity("", values[..., j], law.margins[j]).scores
                     for j in law.given
                 }
                 yield Whitened(
@@ -66,10 +66,12 @@ class LawAnswer(Answer):
             if (rule := law.constraint) and (count := rule.count(values)):
                 yield f"{title} has {count:,} draws that {rule.broken}."
 
-    def unchecked(self) -> Iterator[str]:
+    def omissions(self) -> Iterator[str]:
         if not self.match.recomputed:  # or else they are checked through what follows from them
             yield from (name for name in self.match.values if name not in self._margins)
-        yield from laws.unchecked_dependence(self._laws)
+
+    def unchecked(self) -> Iterator[str]:
+        return laws.unchecked_dependence(self._laws)
 
     def covariances(self) -> Iterator[Covariance]:
         for _, law, values, elements in self._whole:

@@ -108,7 +108,7 @@ def _measurements(key: Key, law: Law, solution: Solution) -> Iterator[_Deviation
         if margin.std() != 0:
             label = element_name(name, index)
             mean, sd = (float(np.asarray(of[name])[index]) for of in (solution.mean, solution.sd))
-            scores = Quantity(label, values[None], margin).scores()[0]
+            scores = Quantity(label, values[None], margin).scores[0]
             statistics = shape_statistics(np.where(mass > 0, scores, 0))
             yield _Deviations.of("margin", statistics, mass, _difference(label, margin, mean, sd))
     if law.whiten:
@@ -116,7 +116,7 @@ def _measurements(key: Key, law: Law, solution: Solution) -> Iterator[_Deviation
         draws = every.reshape(1, -1, *law.shape)
         white, others = law.whiten(draws)[0], []
         for j in law.given:
-            scores = Quantity("", draws[..., j], law.margins[j]).scores()[0]
+            scores = Quantity("", draws[..., j], law.margins[j]).scores[0]
             others = [white[:, 0] * scores / 2, (white[:, 0] ** 2 - 1) * scores / 8**0.5]
         fault = f"The margins of {title(key)} are right, but their dependence is not."
         for j in range(white.shape[1]):

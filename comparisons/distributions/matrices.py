@@ -18,7 +18,7 @@ from comparisons.distributions.adapters import OldStyle
 from comparisons.distributions.law import Constraint, Law
 from comparisons.judge.reference import Reference
 from comparisons.judge.scores import normal_score
-from comparisons.matching.digits import SINGLE, precision
+from comparisons.matching.digits import Precision
 
 _WISHART, _INVERSE = type(scipy.stats.wishart(1, 1)), type(scipy.stats.invwishart(1, 1))
 _FINEST = 1e-3  # step of the quadrature, in normal scores
@@ -119,7 +119,7 @@ def _bartlett(df: float, scale: Array, is_inverse: bool, values: Array) -> Array
 def _has_digits(values: Array) -> bool:
     """A nearly singular draw that was saved with few digits has lost its factor."""
     draws = values[np.isfinite(values).all((2, 3))]
-    is_short = precision(draws)[0] >= SINGLE
+    is_short = Precision.of(draws).is_single
     return not is_short or bool((np.linalg.eigvalsh(draws / _units(draws))[:, 0] > 1e-5).all())
 
 

@@ -32,7 +32,10 @@ def law_of(name: str, exact: Any) -> Law | None:
         alpha = exact.alpha
         margins = [OldStyle(scipy.stats.beta(one, alpha.sum() - one)) for one in alpha]
         whiten = partial(_broken_stick, alpha)
-        return Law(alpha.shape, margins, whiten, constraint=_SIMPLEX, cov=exact.cov())
+        return Law(
+            alpha.shape, margins, whiten, constraint=_SIMPLEX, cov=exact.cov(),
+            can_whiten=lambda x: bool(x.all()),  # a part that has rounded to 0 has lost its share
+        )  # fmt: skip
     if isinstance(exact, _NORMAL_INVERSE_GAMMA):
         parameters = exact._shapes  # SciPy has no public name for them
         if any(np.size(one) != 1 for one in parameters):
@@ -113,7 +116,7 @@ def _broken_stick(alpha: Array, values: Array) -> Array:
         shares = values / left
     laws = [scipy.stats.beta(alpha[j], alpha[j + 1 :].sum()) for j in range(len(alpha) - 1)]
     scores = [
-        Quantity("", shares[..., j], OldStyle(law), seed=(j, 0x571C)).scores()
+        Quantity("", shares[..., j], OldStyle(law), seed=(j, 0x571C)).scores
         for j, law in enumerate(laws)
     ]
     return np.stack(scores, axis=-1)

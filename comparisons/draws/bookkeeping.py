@@ -38,8 +38,9 @@ def take_marks(
 ) -> dict[str, np.ndarray]:
     """Remove the bookkeeping from `variables`, and return it with one value for each draw.
 
-    The keys are "chain", "draw", "diverging", "warmup", "log_weight" and "energy". A name that is
-    `meant` as a quantity to check is never taken for bookkeeping.
+    The keys are "chain", "draw", "diverging", "warmup", "log_weight", and the statistics "energy",
+    "log_density" and "acceptance". A name that is `meant` as a quantity to check is never taken
+    for bookkeeping.
     """
     marks: dict[str, np.ndarray] = {}
     candidates = {name: v for name, v in variables.items() if name not in meant or are_statistics}
@@ -89,6 +90,10 @@ def _recognised(
         return "", values
     if key in ("energy", "hamiltonian_energy") and is_own:
         return "energy", values.ravel()
+    if key in ("lp", "logp", "log_density") and is_own:
+        return "log_density", values.ravel()
+    if key in ("acceptance_rate", "accept_stat", "mean_tree_accept") and is_own:
+        return "acceptance", values.ravel()
     log_weight = _log_weight(name, values.ravel().astype(float), is_own, is_judged)
     return ("", values) if log_weight is None else ("log_weight", log_weight)
 

@@ -45,7 +45,7 @@ class Draws:
         self.attributes = self._trees[0].attrs if self._trees else {}
         self.diverging = found.diverging
         self.independent = independent and not found.is_resampled
-        self.may_be_no_chain = found.is_resampled and not independent
+        self.is_declared_independent, self.is_resampled = independent, found.is_resampled
         self.remarks = (*(text for saved in each for text in saved.remarks), *found.remarks)
         self.left_out = (*self._listing.unchecked, *found.unchecked)  # draws that were not kept
         self.passed_over = self._listing.passed_over
@@ -116,11 +116,14 @@ class Draws:
         )
         return dict(zip(self.scalar_names, columns, strict=True))
 
+    def statistic(self, role: str) -> np.ndarray | None:
+        """One of the sampler's, as `bookkeeping` names it, if it was recorded."""
+        found = self._listing.marks.get(role)
+        return None if found is None else self._arranged(found)
+
     def statistics(self) -> xr.Dataset:
         """The sampler's statistics that a report uses, of those that were recorded."""
-        energy = self._listing.marks.get("energy")
-        found = {"energy": None if energy is None else self._arranged(energy)}
-        found["diverging"] = self.diverging
+        found = {"energy": self.statistic("energy"), "diverging": self.diverging}
         return xr.Dataset({n: (("chain", "draw"), v) for n, v in found.items() if v is not None})
 
     def _arranged(self, values: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ still be judged by its `series`.
 """
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from comparisons.judge.dependence import Covariance, Pair
 from comparisons.judge.joint import Whitened
@@ -20,6 +21,7 @@ class Answer:
     error = 0.0  # of what has no error of its own, in sds
     obstacle = ""  # why there is nothing to hold the draws against, if there is not
     notes: tuple[str, ...] = ()  # on how it was found
+    modes: int | None = None  # how many the posterior is known to have
 
     def __init__(self, match: Match, seed: int = 0) -> None:
         self.match, self.seed = match, seed
@@ -52,6 +54,15 @@ class Answer:
     def unchecked(self) -> Iterable[str]:
         """What was matched, and is not covered by the checks."""
         return ()
+
+    def omissions(self) -> Iterable[str]:
+        """What a pass would need to vouch for, and could not be checked."""
+        return ()
+
+    @cached_property
+    def mode_shares(self) -> list[tuple[float, float]]:
+        """If there are several modes: each one's exact mass, and its share of the draws."""
+        return []
 
     def names(self) -> dict[str, str]:
         """The user's words for what is checked, where they differ from ours."""

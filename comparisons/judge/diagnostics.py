@@ -4,25 +4,21 @@ import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import scipy
 
 from analytic.spec.arrays import Array
-from analytic.spec.limits import MAX_DRAWS
 from comparisons.draws.names import split_name
 from comparisons.draws.reader import Draws
 from comparisons.judge.estimators import array_stats
-from comparisons.text import apart, rounded_up
+from comparisons.text import apart
 
 MIN_DRAWS = 8  # per chain; ArviZ halves a chain, and needs four draws in each half
 MIN_ESS = 200
 _RHAT_FALSE_ALARM = 0.005
-_NO_CHAIN = (
-    "Taken in their order, these weighted draws are too few, or too slow a chain, to tell an error "
-    "from chance. If they are no chain, as from nested or importance sampling, say so with "
-    "--independent (independent=True in Python). If they are one, run it for longer."
-)
+MOST_DIVERGENT = 0.005  # the share of the draws that may diverge in a pass
 
 
 @dataclass(frozen=True)
@@ -45,6 +41,16 @@ class Diagnostics:
 
 
 @dataclass(frozen=True)
+class Trouble:
+    """The thing to put right first, for choosing a remedy."""
+
+    kind: Literal["none", "divergences", "too few", "slow", "apart", "unvisited"] = "none"
+    quantity: str = ""  # the one that shows it most
+    is_low: bool = False  # it shows where that is small
+    draws: float = 0.0  # in each chain, that would be enough if nothing else is wrong
+
+
+@dataclass(frozen=True)
 class Health:
     chains: int
     draws: int  # in each chain
@@ -53,12 +59,19 @@ class Health:
     divergences: int | None  # None if the draws do not record them
     divergence_note: str | None
     cause: str | None = None  # the one of those to put right first
-    is_short: bool = False  # that cause is too few draws
+    trouble: Trouble = Trouble()  # that cause, as a value
+    necks: tuple[str, ...] = ()  # the parameters at whose small values the divergences gather
+    remedy: str = ""  # for draws that were only diagnosed
+
+    @property
+    def diverges_often(self) -> bool:
+        return (self.divergences or 0) > MOST_DIVERGENT * self.chains * self.draws
 
     def with_first(self, problems: Sequence[str]) -> "Health":
         """With problems that were found elsewhere, and that come before any other."""
         every = tuple(dict.fromkeys([*problems, *self.problems]))
-        return dataclasses.replace(self, problems=every, cause=next(iter(problems), self.cause))
+        first = {"cause": problems[0], "trouble": Trouble()} if problems else {}
+        return dataclasses.replace(self, problems=every, **first)  # type: ignore[arg-type]
 
 
 def effective_size(values: Array) -> float:
@@ -74,12 +87,6 @@ def mean_error(values: Array, independent: bool) -> float:
 
 def counted(chains: int, draws: int) -> str:
     return f"{chains:,} chains of {draws:,}" if chains > 1 else f"{draws:,}"
-
-
-def more_draws(each: float, chains: int) -> str:
-    if each > MAX_DRAWS:
-        return f"Even {MAX_DRAWS:,} in a chain would be too few."
-    return f"Draw about {rounded_up(each):,.0f}{' in each chain' * (chains > 1)}."
 
 
 def defect(name: str, values: Array) -> str | None:
@@ -110,7 +117,7 @@ def assess(
 ) -> Health:
     """Diagnose draws of shape (chain, draw). Independent ones need only be enough.
 
-    Sentences use the user's `names` for ours, and advise at least `wanted` draws in each chain.
+    Sentences use the user's `names` for ours. At least `wanted` draws are needed in each chain.
     """
     (chains, draws), diverging, independent = source.grid, source.diverging, source.independent
     theirs = {name: (names or {}).get(name, name) for name in parameters}
@@ -125,39 +132,40 @@ def assess(
     least = max(min_ess, 10 * chains * (not independent))
     slowest = min(varying, key=lambda row: np.nan_to_num(row.ess, nan=np.inf), default=None)
     ess = slowest.ess if slowest and slowest.ess > 0 else chains * draws / 3
-    advice = more_draws(max(wanted, 2 * draws * least / ess), chains)
+    needed = max(wanted, 2 * draws * least / ess)
 
-    mixing, shortage = [], None
+    mixing: list[tuple[str, Trouble]] = []
     if draws < MIN_DRAWS or chains * draws < min_ess:
-        shortage = f"Too few draws: {counted(chains, draws)} cannot tell an error from chance."
-        mixing.append(shortage := f"{shortage} {advice}")
+        said = f"Too few draws: {counted(chains, draws)} cannot tell an error from chance."
+        mixing.append((said, Trouble("too few", draws=needed)))
     elif slowest:
         if slowest.ess < least:
-            shortage = (
+            said = (
                 f"Too few effective draws: the {chains * draws:,} draws of {theirs[slowest.name]} "
                 f"are worth only {slowest.ess:.0f} independent ones, which cannot tell an error "
-                f"from chance. {advice} A better parameterisation would need fewer."
+                "from chance."
             )
-            mixing.append(shortage)
+            mixing.append((said, Trouble("slow", slowest.name, draws=needed)))
         if beyond := [row for row in varying if row.rhat > row.rhat_limit]:
             worst = max(beyond, key=lambda row: row.rhat)
             values = parameters[worst.name]
-            place = 0 if _is_more_than_slow(worst, values, len(usable)) else len(mixing)
-            mixing.insert(place, _disagreement(worst, theirs[worst.name], values))
+            is_apart = _is_more_than_slow(worst, values, len(usable))
+            trouble = Trouble(
+                "apart" if is_apart else "slow", worst.name, draws=max(needed, 2 * draws)
+            )
+            said = _disagreement(worst, theirs[worst.name], values)
+            mixing.insert(0 if is_apart else len(mixing), (said, trouble))
         if not independent and (unknown := [r.name for r in varying if math.isnan(r.rhat + r.ess)]):
-            mixing.append(f"The R-hat or ESS of {theirs[unknown[0]]} could not be computed.")
+            said = f"The R-hat or ESS of {theirs[unknown[0]]} could not be computed."
+            mixing.append((said, Trouble()))
     first = next(iter(parameters.values()))
-    if not defects + mixing and len({chain.tobytes() for chain in first}) < chains:
+    if not defects and not mixing and len({chain.tobytes() for chain in first}) < chains:
         defects.append("Some chains are copies of each other. Give each its own seed.")
-    count, note = None if diverging is None else int(diverging.sum()), None
-    if diverging is not None and count:
-        note = _divergence_note({theirs[name]: v for name, v in usable.items()}, diverging)
-    if mixing and source.may_be_no_chain and draws >= MIN_DRAWS:
-        mixing = [_NO_CHAIN]
-    problems = (*defects, *source.doubts)
-    cause = next(filter(None, [*problems, note, *mixing]), None)
-    is_short = cause is not None and cause is shortage
-    return Health(chains, draws, rows, (*problems, *mixing), count, note, cause, is_short)
+    cause, trouble = mixing[0] if mixing else (None, Trouble())
+    health = Health(chains, draws, rows, tuple(dict(mixing)), None, None, cause, trouble)
+    if diverging is not None:
+        health = _with_divergences(health, usable, theirs, diverging)
+    return health.with_first([*defects, *source.doubts])
 
 
 def _row(name: str, values: Array, count: int, independent: bool) -> Diagnostics:
@@ -205,24 +213,35 @@ def _disagreement(row: Diagnostics, name: str, values: Array) -> str:
     return (
         f"The {'chains' if len(values) > 1 else 'two halves of the chain'} disagree about {name}: "
         f"their {kind} run from {low} to {high}. So {name} has R-hat {row.rhat:.3f}, where up "
-        f"to {row.rhat_limit:.3f} is healthy. Tune for longer, and look for a second mode."
+        f"to {row.rhat_limit:.3f} is healthy."
     )
 
 
-def _divergence_note(parameters: Mapping[str, Array], diverging: np.ndarray) -> str:
-    """Point at the parameter in whose tail the divergences gather."""
-    count = int(diverging.sum())
+def _with_divergences(
+    health: Health,
+    parameters: Mapping[str, Array],
+    theirs: Mapping[str, str],
+    diverging: np.ndarray,
+) -> Health:
+    """Point at the parameter in whose tail they gather. Many of them come before any slowness."""
+    health = dataclasses.replace(health, divergences=(count := int(diverging.sum())))
+    if not count:
+        return health
     typical = {name: (v < np.median(v[diverging])).mean() for name, v in parameters.items()}
-    name = max(typical, key=lambda name: abs(typical[name] - 0.5), default=None)
-    place = ""
-    if name is not None and count >= 5 and abs(typical[name] - 0.5) > 0.25:
-        small = typical[name] < 0.5
-        funnel = ", as in a funnel" if small and parameters[name].min() > 0 else ""
-        place = (
-            f" That happens where the value of {name} is {'small' if small else 'large'}{funnel}."
-        )
-    return (
-        f"The sampler diverged on {count:,} of {diverging.size:,} draws, so it may have missed "
-        f"part of the posterior.{place} Raise target_accept (adapt_delta in Stan) or, if the model "
-        "is centred, use a non-centred form, and sample again."
+    name = max(typical, key=lambda name: abs(typical[name] - 0.5), default="")
+    note, trouble = (
+        f"The sampler diverged on {count:,} of {diverging.size:,} draws",
+        Trouble("divergences"),
     )
+    note += ", so it may have missed part of the posterior." if health.diverges_often else "."
+    if name and count >= 5 and abs(typical[name] - 0.5) > 0.25:
+        trouble = Trouble("divergences", name, is_low := bool(typical[name] < 0.5))
+        funnel = ", as in a funnel" * bool(is_low and parameters[name].min() > 0)
+        size = "small" if is_low else "large"
+        note += f" That happens where the value of {theirs[name]} is {size}{funnel}."
+    gathered = 0.25 if count > 2 else 0.05  # one or two are in any lowest quarter too often
+    necks = tuple(name for name, level in typical.items() if level < gathered)
+    health = dataclasses.replace(health, divergence_note=note, necks=necks)
+    if health.diverges_often or not health.cause:
+        return dataclasses.replace(health, cause=note, trouble=trouble)
+    return health

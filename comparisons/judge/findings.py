@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from analytic.spec.arrays import Array
-from comparisons.judge import dependence
+from comparisons.judge import dependence, residuals
 from comparisons.judge.answer import Answer
 from comparisons.judge.judgement import Check, Explanation, Finding, Judgement, Kind, RawMoments
 from comparisons.judge.measure import raw_moments
@@ -24,6 +24,12 @@ _COARSEST = 0.2  # in exact sds; a looser agreement is no evidence of anything
 _MOST = 30  # findings that are worked out
 _HEAVY = {"mean": 2.0, "sd": 1.4}  # see `_measured`; the ratio is 1 for a normal
 _PRODUCTS = {"sizes": "the sizes of {} and {}", "spread": "the size of {} with {}"}
+_NOISES = {
+    "noises": "the noise in {} with that in {}",
+    "noise sizes": "the size of the noise in {} with that in {}",
+    "noise with": "the noise in {} with {}",
+    "noise size with": "the size of the noise in {} with {}",
+}
 _CENTRAL = np.array([0.16, 0.5, 0.84])
 _LEVELS = np.array([0.02, 0.1, 0.25, 0.4, 0.5, 0.6, 0.75, 0.9, 0.98])
 
@@ -38,12 +44,14 @@ def explain(result: Judgement, answer: Answer) -> Explanation:
     own, derived, right = _of_margins(result, answer)
     independent = answer.match.draws.independent
     together, are_right = dependence.correlations(blocks, independent)
-    joint = [check for check in result.differing if check.is_joint]
+    noisy = [check for check in result.differing if check.scale == residuals.SCALE]
+    joint = [check for check in result.differing if check.is_joint and check not in noisy]
     if joint and not own and not together:
         together = dependence.beyond_correlations(blocks, answer.pairs(), independent)
         together = together or [_as_checked(joint[0], result.label(joint[0].quantity))]
         are_right = [] if together[0].kind == "combination" else are_right
     found = [*own, *(together if joint else ())] or derived
+    found = found or [_of_noise(check, result.label(check.quantity)) for check in noisy[:1]]
     if any(check.is_joint for check in result.checks):
         right += are_right
     return Explanation(tuple(found), () if result.health.problems else tuple(right))
@@ -166,6 +174,15 @@ def _as_checked(check: Check, label: str) -> Finding:
     values = (math.exp(check.error), 1.0) if statistic == "sd" else (check.error, 0.0)
     what = f"the {statistic} of {label}, standardised by the exact answer,"
     return Finding(kind, what, *values, label, is_of_sd=statistic == "sd")
+
+
+def _of_noise(check: Check, label: str) -> Finding:
+    values = check.exact + check.error, check.exact
+    if check.statistic in residuals.PARTS:
+        what = f"the share of {label} in the {check.statistic} of what its own draw predicts"
+        return Finding("shape", what, *values, label, derived=1)
+    what = f"the correlation of {_NOISES[check.statistic].format(*label.rsplit(' × ', 1))}"
+    return Finding("correlation", what, *values, label, derived=1)
 
 
 def _grouped(right: Mapping[str, list[str]]) -> Iterator[str]:

@@ -117,13 +117,13 @@ def _of_pairs(
     """Every pair's mean product is found at once, and the `most` largest are measured in full."""
     flat = white.reshape(-1, white.shape[-1])
     first, second = np.triu_indices(len(labels), 1)
-    for pair, share in _largest((flat.T @ flat)[first, second], most):
+    for pair, share in largest((flat.T @ flat)[first, second], most):
         i, j = first[pair], second[pair]
         product = white[..., i] * white[..., j]
         yield _product(f"{labels[i]} × {labels[j]}", "correlation", product, share)
     for power, values in (("", white), ("²", (white**2 - 1) / math.sqrt(2))) if others else ():
         for other, scores in others.items():
-            for i, share in _largest(np.tensordot(scores, values, 2), min(most, _FEW)):
+            for i, share in largest(np.tensordot(scores, values, 2), min(most, _FEW)):
                 label = f"{labels[i]}{power} × {other}"
                 yield _product(label, "dependence", values[..., i] * scores, share)
 
@@ -156,14 +156,14 @@ def _of_sizes(white: Array, labels: Sequence[str], nodes: AtNodes | None) -> Ite
     ):
         means = sizes.reshape(-1, size).T @ other.reshape(-1, size) / sizes[..., 0].size
         means -= exact_sizes.T * nodes.mass @ exact if nodes else 0
-        for pair, share in _largest(means[first, second], 3):
+        for pair, share in largest(means[first, second], 3):
             i, j = first[pair], second[pair]
             name, product = f"{labels[i]} × {labels[j]}", sizes[..., i] * other[..., j]
             found = Series(name, statistic, "whitened", product, is_guard=True, stands_for=share)
             yield _centred(found, exact_sizes[:, i] * exact[:, j], nodes) if nodes else found
 
 
-def _largest(sums: Array, most: int) -> list[tuple[int, float]]:
+def largest(sums: Array, most: int) -> list[tuple[int, float]]:
     """Their positions, each with how many it stands for. A NaN sorts last, so it is among them."""
     chosen = np.sort(np.argsort(np.abs(sums))[-most:])
     return [(int(position), len(sums) / len(chosen)) for position in chosen]

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from comparisons.judge.diagnostics import Health
+from comparisons.judge.diagnostics import Health, Trouble
 from comparisons.text import apart
 from comparisons.verdicts import EXIT_CODES, Verdict
 
@@ -37,7 +37,7 @@ class Check:
     @property
     def is_joint(self) -> bool:
         """Whether it is of several variables together."""
-        return self.scale == "whitened" or self.statistic in ("correlation", "E step")
+        return self.scale in ("whitened", "own draw") or self.statistic in ("correlation", "E step")
 
     @property
     def severity(self) -> float:
@@ -64,6 +64,12 @@ class RawMoments:
     sampled_sd: float
     mcse_mean: float
     mcse_sd: float
+    # The central 89% of the draws, and of the exact distribution.
+    low: float = math.nan
+    high: float = math.nan
+    exact_low: float = math.nan
+    exact_high: float = math.nan
+    unvisited: float = math.nan  # the exact mass beyond the least draw and the greatest
 
 
 @dataclass(frozen=True)
@@ -173,7 +179,10 @@ class Judgement:
     advice: str = ""  # after a failure, in place of the usual hints about the model
     preface: tuple[str, ...] = ()  # what a reader must know, whatever the verdict
     contradictions: tuple[str, ...] = ()  # derived values that do not follow from their unknowns
-    is_short: bool = False  # the cause is too few draws
+    trouble: Trouble = field(default_factory=Trouble)  # that cause, as a value
+    remedy: str = ""  # what to do about it
+    hole: str = ""  # a sentence on a part of the posterior that the draws should have entered
+    is_as_sampled: bool = False  # the draws are known to be of the model that they were judged by
 
     @property
     def exit_code(self) -> int:
@@ -190,6 +199,12 @@ class Judgement:
     def resolution(self) -> float | None:
         """The error in a mean or an sd, in exact sds, that every check would flag half the time."""
         return self.coarsest.resolution if self.coarsest else None
+
+    @property
+    def bound(self) -> float | None:
+        """The largest error in a mean or an sd, in exact sds, that the checks leave possible."""
+        resolved = (check for check in self.checks if check.resolution and check.is_computed)
+        return max((abs(c.error) + (c.resolution or 0) for c in resolved), default=None)
 
     @property
     def differing(self) -> list[Check]:
@@ -210,8 +225,8 @@ class Judgement:
     def notes(self) -> list[str]:
         """The reasons, the likely mistake and what went unchecked, in sentences."""
         mistakes = self.diagnosis.sentences() if self.diagnosis else []
-        left = filter(None, [self.unchecked_note])
-        return [*self.preface, *self.reasons, *mistakes, *self.remarks, *left]
+        remedy, left = filter(None, [self.remedy]), filter(None, [self.unchecked_note])
+        return [*self.preface, *self.reasons, *remedy, *mistakes, *self.remarks, *left]
 
     @property
     def unchecked_note(self) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 import scipy
 
 from analytic.spec.arrays import Array
+from comparisons.judge.caution import Caution
 from comparisons.judge.diagnostics import effective_size, mean_error
 from comparisons.judge.judgement import Check, RawMoments
 from comparisons.judge.scores import Quantity
@@ -15,6 +16,8 @@ from comparisons.judge.series import Series
 # The MCSE is itself an estimate, so bounds are Student's. ArviZ sums the autocorrelations over a
 # window some five times the correlation time, which leaves about ESS / 5 degrees of freedom.
 _DRAWS_PER_DEGREE = 5
+_SUSPECT = 3.0, 100.0  # below this z nothing differs, and above it no caution could help
+_INTERVAL = np.array([0.055, 0.945])
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,7 @@ class Measurement:
     stands_for: float
     exact: float
     chain_distances: Array  # in exact sds, and signed
+    suspect: tuple[Array, Array] | None = None  # its values and their source, if it may differ
 
     def check(self, level: float) -> Check:
         """The check whose chance of a false alarm is `level`."""
@@ -36,6 +40,10 @@ class Measurement:
         return Check(
             *self.labels, self.error, self.mcse, self.ess, critical, resolution, self.exact
         )
+
+    def doubt(self, check: Check, caution: Caution) -> str:
+        """Why its check, which differs, may be chance after all."""
+        return caution.doubt(check, *self.suspect) if self.suspect else ""
 
     def is_far_off(self, level: float) -> bool:
         """Whether all chains are off on one side, even if each is worth a single draw."""
@@ -66,17 +74,12 @@ def measure(series: Series, independent: bool, reference_error: float = 0.0) -> 
     ess = values.size if independent else effective_size(values)
     degrees = max(1.0, ess - 1 if independent else min(ess, values.size) / _DRAWS_PER_DEGREE)
     mcse = math.hypot(sd / math.sqrt(ess), max(reference_error, series.reference_error))
+    source = series.values if series.source is None else series.source
+    suspect = (values, source) if _SUSPECT[0] * mcse < abs(error) < _SUSPECT[1] * mcse else None
     return Measurement(
-        labels,
-        error,
-        mcse,
-        ess,
-        degrees,
-        series.is_guard,
-        series.stands_for,
-        series.exact,
-        distances,
-    )
+        labels, error, mcse, ess, degrees, series.is_guard, series.stands_for, series.exact,
+        distances, suspect,
+    )  # fmt: skip
 
 
 def raw_moments(quantity: Quantity, independent: bool) -> RawMoments:
@@ -84,6 +87,20 @@ def raw_moments(quantity: Quantity, independent: bool) -> RawMoments:
     mean, sd = float(quantity.draws.mean()), float(quantity.draws.std(ddof=1))
     standard = (quantity.draws - mean) / (sd or 1.0)
     mcse_mean, mcse_variance = (mean_error(v, independent) for v in (standard, standard**2))
+    low, high = np.quantile(quantity.draws, _INTERVAL).tolist()
+    exact_low, exact_high = _exact_interval(quantity)
     return RawMoments(
-        quantity.name, *quantity.moments, mean, sd, sd * mcse_mean, sd * mcse_variance / 2
-    )
+        quantity.name, *quantity.moments, mean, sd, sd * mcse_mean, sd * mcse_variance / 2,
+        low, high, exact_low, exact_high, sum(quantity.unvisited),
+    )  # fmt: skip
+
+
+def _exact_interval(quantity: Quantity) -> list[float]:
+    """A costly quantile is read off the draws' own scores, if they lie closely around it."""
+    wanted = scipy.special.ndtri(_INTERVAL)
+    if quantity.exact.is_costly and not quantity.exact.is_gaussian:
+        scores = np.sort(quantity.scores, axis=None)
+        around = np.searchsorted(scores, wanted[:, None] + [-0.02, 0, 0.02])
+        if np.diff(around).all():
+            return list(map(float, np.interp(wanted, scores, np.sort(quantity.draws, axis=None))))
+    return list(map(float, quantity.exact.ppf(_INTERVAL)))

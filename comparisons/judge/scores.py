@@ -4,7 +4,7 @@ A raw variance check fires far too often on heavy tails. Normal scores have none
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -14,9 +14,12 @@ from scipy.interpolate import PchipInterpolator
 
 from analytic.spec.arrays import Array
 from comparisons.judge.reference import Reference
+from comparisons.matching.digits import Precision
 
 _FARTHEST = 8.0  # a CDF in floating point says nothing beyond this score
 _OUTLIER_CHANCE = 1e-7  # for one quantity in a correct run
+_LUMP = 1e-3  # of the exact mass
+_NEGLIGIBLE = 0.01  # of the draws' own spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,24 +40,45 @@ class Quantity:
     def moments(self) -> tuple[float, float]:
         return float(self.exact.mean()), float(self.exact.std())
 
+    @cached_property
+    def ends(self) -> tuple[float, float]:
+        return float(self.draws.min()), float(self.draws.max())
+
+    @cached_property
+    def unvisited(self) -> tuple[float, float]:
+        """The exact mass below the least draw, and above the greatest, beyond their rounding."""
+        (low, high), (down, up) = self.ends, self._precision.rounding(self.ends)
+        with np.errstate(over="ignore"):
+            below = self.exact.cdf(low - (0.5 if self.exact.is_discrete else down))
+            return float(below), float(self.exact.sf(high + up))
+
+    @property
+    def widest_gap(self) -> tuple[float, float, float]:
+        """The most exact mass between two draws that rounding does not explain, and those two."""
+        values = np.sort(self.draws, axis=None)
+        widest = np.argmax(np.diff(scipy.special.ndtr(np.sort(self.scores, axis=None))))
+        sides, step = values[widest : widest + 2], np.diff(np.unique(values)).min()
+        inner = sides + np.maximum(self._precision.rounding(sides), step / 2) * [1, -1]
+        return max(np.diff(self.exact.cdf(inner)).item(), 0.0), sides[0].item(), sides[1].item()
+
     def impossible(self) -> Array:
         """The draws that the exact distribution could never give."""
         draws, (mean, sd) = self.draws, self.moments
-        if sd == 0:
-            return np.extract(draws != mean, draws)
-        if self.exact.is_discrete:
+        if self.exact.is_discrete and sd != 0:
             return np.extract(np.isneginf(cast(Any, self.exact).logpmf(draws)), draws)
-        low, high = self.exact.support()
-        return np.extract((draws < low) | (draws > high), draws)
+        low, high = (mean, mean) if sd == 0 else self.exact.support()
+        outside = np.extract((draws < low) | (draws > high), draws)
+        gaps = np.maximum(low - outside, outside - high)
+        return np.extract(gaps > self._precision.rounding(outside), outside)
 
     def outlier(self) -> float | None:
         """A draw so far out that no run of this length should hold it. Scores would blunt it."""
-        low, high = self.draws.min(), self.draws.max()
+        (low, high), (up, down) = self.ends, self._precision.rounding(self.ends)
         with np.errstate(over="ignore"):
-            below = self.exact.cdf(self._unrounded(low, 1))
-            above = self.exact.sf(self._unrounded(high, -1))
+            below = self.exact.cdf(low + up)
+            above = self.exact.sf(high - (0.5 if self.exact.is_discrete else down))
         if min(below, above) * self.draws.size < _OUTLIER_CHANCE:
-            return float(low if below < above else high)
+            return low if below < above else high
         return None
 
     @property
@@ -63,35 +87,61 @@ class Quantity:
         low, high = np.quantile(self.draws, [0.02, 0.98])
         return bool(min(self.exact.cdf(low), 1 - self.exact.cdf(np.nextafter(high, low))) > 1e-4)
 
+    @cached_property
     def scores(self) -> Array:
         draws, exact = self.draws, self.exact
-        if self.exact.is_gaussian:
+        if exact.is_gaussian:
             return np.clip((draws - self.moments[0]) / self.moments[1], -1e50, 1e50)
-        if exact.is_costly:
-            return _tabulated(exact, draws)
-        share = np.random.default_rng(self.seed).random(draws.shape)
-        if exact.is_discrete:
-            return normal_score(exact.cdf(draws) - share * cast(Any, exact).pmf(draws))
-        # A density that is high at an end of its support has draws that round onto that end.
-        below = np.array(exact.cdf(draws))
-        for end, inwards in zip(exact.support(), (1, -1), strict=True):
-            if (tied := draws == end).any():
-                below[tied] += share[tied] * (
-                    exact.cdf(self._unrounded(end, inwards)) - below[tied]
-                )
-        return normal_score(below)
+        if not exact.is_discrete and not self._is_lumpy:
+            return _tabulated(exact, draws) if exact.is_costly else normal_score(exact.cdf(draws))
+        # Each draw gets a random place within the mass that it stands for. Those that only rounding
+        # keeps from a bound all stand for the same.
+        for bound in () if exact.is_discrete else filter(math.isfinite, exact.support()):
+            draws = np.where(np.abs(draws - bound) < self._precision.rounding(bound), bound, draws)
+        values, places = np.unique(draws, return_inverse=True)
+        below, within = (mass[places] for mass in self._cells(values))
+        return normal_score(below + np.random.default_rng(self.seed).random(draws.shape) * within)
 
-    def _unrounded(self, value: float, inwards: int) -> float:
-        """The innermost number that a draw of this value may have been, before it was saved."""
-        step = 0.0
-        if value in self.exact.support() and not self.exact.is_discrete:
-            near = np.unique(self.draws)[::inwards][:20]
-            places = [k for k in range(1, 13) if (near.round(k) == near).all()]
-            if places:
-                step = 10.0 ** -places[0] / 2
-            elif (near.astype(np.float32) == near).all():
-                step = float(np.spacing(np.float32(abs(value))))
-        return float(np.nextafter(value + inwards * step, inwards * np.inf))
+    @property
+    def unrounded(self) -> Array:
+        """The draws, spread out again if much of their distribution has rounded to one value."""
+        if self.exact.is_gaussian or not self._is_lumpy:
+            return self.draws
+        return np.asarray(self.exact.ppf(scipy.special.ndtr(self.scores)))
+
+    @cached_property
+    def grain(self) -> float:
+        """How far rounding may have moved a typical draw, in sds of the exact bulk."""
+        low, middle, high = np.quantile(self.draws, [0.25, 0.5, 0.75])
+        # Values as round as these do not show it by their digits, but the exact law is continuous.
+        steps = (10.0**-k for k in (0, 1) if (self.draws.round(k) == self.draws).all())
+        moved = max(float(self._precision.rounding(middle)), next(steps, 0) / 2)
+        if self.exact.is_discrete or moved < _NEGLIGIBLE * (high - low):
+            return 0.0
+        width = np.diff(self.exact.ppf(scipy.special.ndtr([-2.5, 2.5]))).item() / 5
+        return moved / float(np.fmin(self.moments[1], width or math.inf))
+
+    @cached_property
+    def _precision(self) -> Precision:
+        """A share of exactly 0 may be 1 less the others, as in NumPy's sparse Dirichlet draws."""
+        high = self.exact.support()[1] if self.ends[0] == 0 else math.inf
+        return replace(Precision.of(self.draws), whole=float(high) if math.isfinite(high) else 0.0)
+
+    @cached_property
+    def _is_lumpy(self) -> bool:
+        """Whether a draw may stand for much mass, as at a point mass or against a bound."""
+        some = self.draws.flat[:: self.draws.size // (4 if self.exact.is_costly else 200) + 1]
+        return bool(self._cells(np.union1d(some, self.ends))[1].max() > _LUMP)
+
+    def _cells(self, values: Array) -> tuple[Array, Array]:
+        """For sorted values: the exact mass below all that is saved as each, and the mass of it."""
+        if self.exact.is_discrete:
+            within = cast(Any, self.exact).pmf(values)
+            return self.exact.cdf(values) - within, within
+        steps, halfway = self._precision.rounding(values), values[:-1] / 2 + values[1:] / 2
+        edges = np.where(halfway < values[1:], halfway, values[:-1])  # so that no two overlap
+        below = np.asarray(self.exact.cdf(np.fmax(values - steps, np.append(-np.inf, edges))))
+        return below, self.exact.cdf(np.fmin(values + steps, np.append(edges, np.inf))) - below
 
 
 def normal_score(probability: Array) -> Array:

@@ -29,14 +29,15 @@ class Series:
     stands_for: float = 1.0  # more if it was picked, for its size, from a larger family
     reference_error: float = 0.0  # of its exact mean, if that is more than the answer's
     exact: float = 0.0  # the mean that was taken off it
+    source: Array | None = None  # the scores that it is made from, if it hides their tails
 
 
 def of_quantity(quantity: Quantity) -> Iterator[Series]:
-    scores, name, scale = quantity.scores(), quantity.name, quantity.scale
+    scores, name, scale = quantity.scores, quantity.name, quantity.scale
     yield Series(name, "mean", scale, scores)
     yield Series(name, "sd", scale, scores)
     if quantity.is_parameter:
         # Two right moments do not make a right shape. Waves are bounded, so they settle fast.
         odd, even = np.sin(2 * scores), np.cos(2 * scores) - math.exp(-2)
-        yield Series(name, "skew", scale, odd, math.sqrt(0.5), is_guard=True)
-        yield Series(name, "peakedness", scale, even, math.sqrt(0.5), is_guard=True)
+        yield Series(name, "skew", scale, odd, math.sqrt(0.5), is_guard=True, source=scores)
+        yield Series(name, "peakedness", scale, even, math.sqrt(0.5), is_guard=True, source=scores)

@@ -54,7 +54,7 @@ def _passed_on(values: Mapping[str, Array], derive: Derivation, due: Array, save
     """How far the rounding of the other variables moves this one, by nudging them that much."""
     rng, found = np.random.default_rng(0), np.zeros(due.shape)
     # What was saved in single precision was most likely computed in it too.
-    least = max(1e-13, min(digits.precision(saved)[0], digits.SINGLE))
+    least = digits.SINGLE if digits.Precision.of(saved).is_single else 1e-13
     steps = {name: digits.rounding(one) + least * np.abs(one) for name, one in values.items()}
     for _ in range(_NUDGES):
         nudges = {name: rng.choice([-2, 2], step.shape) * step for name, step in steps.items()}

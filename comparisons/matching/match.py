@@ -27,6 +27,17 @@ class Scalar(NamedTuple):
     variable: Variable
 
 
+class Levels(NamedTuple):
+    """Where each prediction falls in its distribution given its own draw: uniform, if it is right.
+
+    `twin` has those of right predictions, for a model whose noise may not be independent.
+    """
+
+    variables: Sequence[str]
+    values: Array  # (chain, draw, element), between 0 and 1
+    twin: Array | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Match:
     draws: Draws
@@ -37,6 +48,7 @@ class Match:
     preface: tuple[str, ...] = ()  # what a reader must know before any verdict
     recomputed: tuple[str, ...] = ()  # the variables that follow from others among the values
     contradictions: tuple[str, ...] = ()  # sentences on those whose draws do not
+    levels: Levels | None = None  # of the predictions, if all that they depend on was saved
 
     def with_values(self, values: Mapping[str, Array]) -> "Match":
         return dataclasses.replace(self, values=values)

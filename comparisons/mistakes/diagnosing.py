@@ -19,8 +19,9 @@ from analytic.results.posterior import fitted
 from analytic.spec.arrays import Array
 from comparisons.answers.fit_answer import FitAnswer
 from comparisons.judge.diagnostics import effective_size
+from comparisons.judge.evidence import checks_of
 from comparisons.judge.judgement import Diagnosis, Judgement, Mistake
-from comparisons.judge.verdict import FALSE_ALARM, checks_of
+from comparisons.judge.verdict import FALSE_ALARM
 from comparisons.mistakes import suspects
 from comparisons.regression.sample import Sample
 
@@ -48,7 +49,9 @@ class _Trial:
         )
 
     def fits(self, sample: Sample, exact: Posterior) -> bool:
-        answer = FitAnswer(dataclasses.replace(sample, model=exact.model), exact)
+        # The predictions' levels are under the stated model, and say nothing of another.
+        found = dataclasses.replace(sample.found, levels=None)
+        answer = FitAnswer(dataclasses.replace(sample, model=exact.model, found=found), exact)
         return all(check.agrees for check in checks_of(answer, self.level))
 
 

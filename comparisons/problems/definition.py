@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -46,6 +46,7 @@ class Definition(ABC):
 
     variables: tuple[Unknown, ...]
     reach: Array | float = 2.0  # starting points are uniform within ± this, as Stan's are within 2
+    centred: Sequence[tuple[str, str]] = ()  # each variable that is centred on a scale, and that
 
     @property
     def derived(

@@ -41,6 +41,8 @@ def _half_normal(log_sds: Array) -> Array:
 class SharedScale(Definition):
     """A noisy sine on a Gaussian basis. The weights' sd and the noise's are HalfNormal(1)."""
 
+    centred = (("weights", "weight_sd"),)
+
     def __init__(self, rows: int, bumps: int) -> None:
         self.design, self.targets, _ = sine.problem(rows, bumps=bumps)
         sds = (Unknown(name, transform="log") for name in ("weight_sd", "noise_sd"))
@@ -79,7 +81,7 @@ class EightSchools(Definition):
     ERRORS: ClassVar = np.array([15.0, 10, 16, 11, 9, 11, 10, 18])
 
     def __init__(self, *, centred: bool) -> None:
-        self.is_centred = centred
+        self.is_centred, self.centred = centred, [("theta", "tau")] * centred
         last = Unknown("theta" if centred else "z", (8,))
         self.variables = (Unknown("tau", transform="log"), Unknown("mu"), last)
         self.reach = np.array([2.5, 10] + [12 if centred else 2] * 8)

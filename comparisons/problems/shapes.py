@@ -140,6 +140,7 @@ class Funnel(Definition):
     """v ~ Normal(0, 3), and nine of x ~ Normal(0, exp(v / 2))."""
 
     SD, SIZE = 3.0, 9
+    centred = (("x", "v"),)
     variables, reach = (Unknown("v"), Unknown("x", (SIZE,))), np.array([5.0] + [2.0] * SIZE)
 
     def log_density(self, x: Array) -> Array:

@@ -48,7 +48,7 @@ def margin(quantity: Quantity, mcse: float) -> Margin:
     lengths = np.unique(
         np.geomspace(min(10, draws.shape[1] // 2), draws.shape[1], 40).round().astype(int)
     )
-    errors = quantity.scores().mean(0).cumsum()[lengths - 1] / lengths
+    errors = quantity.scores.mean(0).cumsum()[lengths - 1] / lengths
     arrays = edges, exact, sampled, lengths * len(draws), errors
     bins, density, histogram, counts, running = map(numbers, arrays)
     return Margin(quantity.name, bins, density, histogram, counts, running, mcse)

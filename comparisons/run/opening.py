@@ -1,21 +1,23 @@
 """A result's first sentences: what happened, and what to do. Every view shows these same ones."""
 
-from collections.abc import Iterable, Iterator
-
-import numpy as np
+from collections.abc import Iterable, Iterator, Sequence
 
 from comparisons.judge.diagnostics import Health
 from comparisons.judge.judgement import Finding, Judgement
 from comparisons.judge.ranks import Calibration
-from comparisons.run import predictions
+from comparisons.run import distance, predictions
 from comparisons.run.run_values import Inputs, RunValues
-from comparisons.text import joined, percent, rounded_up
+from comparisons.text import joined
 
 MOST_FINDINGS = 3
 _NARROW = 1.2  # a check this near its bound may be the rare false alarm
 _OUTCOMES = {"pass": "passed", "fail": "failed", "inconclusive": "is inconclusive"}
 _VOUCHES = (
     "Nothing that was checked needs fixing. A pass vouches for the computation, not the model."
+)
+_SAMPLERS_FAULT = (
+    "The density is the one that was sampled, so the fault is the sampler's: its moves, its "
+    "acceptance step or its warm-up, or an approximation that cannot take this shape."
 )
 _WHERE_TO_LOOK = {
     "mean": "Check how your prior and likelihood treat {}: the data, the units and the sign.",
@@ -49,7 +51,8 @@ def unsaid(notes: Iterable[str], of: RunValues | Judgement) -> list[str]:
 
 
 def _joined(paragraphs: Iterable[Paragraph]) -> list[str]:
-    return [one if isinstance(one, str) else " ".join(filter(None, one)) for one in paragraphs]
+    each = (one if isinstance(one, str) else " ".join(filter(None, one)) for one in paragraphs)
+    return list(filter(None, each))
 
 
 def _of_run(run: RunValues) -> Iterator[Paragraph]:
@@ -59,8 +62,7 @@ def _of_run(run: RunValues) -> Iterator[Paragraph]:
         yield from _of_diagnostics(run.health)
     elif run.verdict == "pass":
         yield from run.comparisons[-1].preface
-        yield from (predictions.match(test, run) for test in run.comparisons if test.predictions)
-        yield from (*predictions.gap(run), *_of_parameters(run.comparisons[-1]), _VOUCHES)
+        yield from _of_pass(run.comparisons, run)
     elif worst := run.featured:
         yield from _of_comparison(worst, run.inputs)
         for other in (test for test in run.comparisons if test is not worst):
@@ -76,8 +78,7 @@ def _of_comparison(
 ) -> Iterator[Paragraph]:
     yield from test.preface
     if test.verdict == "pass":
-        yield from [predictions.match(test)] if test.predictions else []
-        yield from (*_of_parameters(test), _VOUCHES)
+        yield from _of_pass([test], None)
     else:
         yield from (
             _of_failure(test, inputs, has_table) if test.verdict == "fail" else _of_doubt(test)
@@ -86,7 +87,7 @@ def _of_comparison(
 
 def assumed(test: Judgement | None, response: str = "t") -> tuple[str, list[str]] | None:
     """After a failure of the user's draws: a warning, and the lines of the model it is about."""
-    if test is None or test.verdict != "fail" or test.form or not test.assumed:
+    if test is None or test.verdict != "fail" or test.is_as_sampled or not test.assumed:
         return None
     warning = (
         "The mistake may be in how the model was stated to blrcheck, and not in your sampler. "
@@ -96,27 +97,21 @@ def assumed(test: Judgement | None, response: str = "t") -> tuple[str, list[str]
     return warning, [first if response == "t" else response + first.removeprefix("t"), *rest]
 
 
-def _of_parameters(test: Judgement) -> Iterator[str]:
-    """After a pass. Of our own draws, the predictions say enough."""
-    parameters = {row.name for row in test.health.rows}
-    if test.predictions and (test.form or not parameters - set(predictions.quantities(test))):
-        return
-    raw = [one for one in test.moments if one.quantity in parameters]
-    names = joined((test.label(one.quantity) for one in raw), 5)
-    with np.errstate(all="ignore"):
-        means = np.abs([np.divide(r.sampled_mean - r.exact_mean, r.exact_sd) for r in raw])
-        sds = np.abs([np.divide(r.sampled_sd, r.exact_sd) - 1 for r in raw])
-    is_shown, within = np.maximum(means, sds) <= (test.resolution or 0), predictions.BY_QUANTILES
-    if is_shown.any():
-        each = "each" if len(raw) > 1 else "the"
-        within = f": {each} mean to within {rounded_up(means[is_shown].max()):g} sd, and {each} sd "
-        within += f"to within {percent(sds[is_shown].max())}."
-        if heavy := [test.label(r.quantity) for r, ok in zip(raw, is_shown, strict=True) if not ok]:
-            within += f" That is leaving out {joined(heavy)}, where rare values sway a variance"
-            within += ", so quantiles were compared."
-    yield f"The draws of {names} match the exact distribution{within}"
-    if test.unchecked:
-        yield test.unchecked_note
+def _of_pass(tests: Sequence[Judgement], run: RunValues | None) -> Iterator[Paragraph]:
+    """The last test is of the fullest model."""
+    last = tests[-1]
+    yield from (predictions.match(test, run) for test in tests if test.predictions)
+    yield from predictions.gap(run) if run else ()
+    lead = ""
+    if not (last.predictions and last.form):  # of our own draws, the predictions say enough
+        names = joined((last.label(raw.quantity) for raw in distance.parameters(last)), 5)
+        lead = f"The draws of {names} match the exact distribution: {distance.bound(last)}."
+    yield lead, *distance.beyond_the_bound(last), distance.worst(last), distance.unvisited(last)
+    for note in filter(None, (test.health.divergence_note for test in tests)):
+        yield note, "That is few, and every check holds, the reach of the draws among them."
+    if last.unchecked and not (last.predictions and last.form):
+        yield last.unchecked_note
+    yield _VOUCHES
 
 
 def _of_failure(test: Judgement, inputs: Inputs | None, has_table: bool) -> Iterator[Paragraph]:
@@ -128,6 +123,8 @@ def _of_failure(test: Judgement, inputs: Inputs | None, has_table: bool) -> Iter
         yield "More differs, as the table shows."
     if findings and not test.cause:
         yield from test.contradictions[:1]
+    reach = distance.unvisited(test) * (test.hole != test.cause)
+    yield distance.worst(test) * bool(test.hole or not findings), reach
     if test.predictions and not test.cause:
         yield predictions.mismatch(test, inputs)
     if right:
@@ -146,30 +143,36 @@ def _next_steps(test: Judgement, findings: tuple[Finding, ...]) -> Iterator[str]
     yield "do not use these draws."
     if test.differing and not test.cause and test.differing[0].severity < _NARROW:
         yield "The difference is only just beyond chance, so confirm it with a longer run."
-    if test.preface and test.advice:
+    if test.advice:
         yield test.advice
     elif likely:
         yield f"Likely mistake: {'; or '.join(mistake.description for mistake in likely)}."
-    elif test.health.divergence_note:
-        yield test.health.divergence_note
-    elif test.advice:
-        yield test.advice
+        yield test.remedy
+    elif test.remedy:
+        yield from filter(None, [test.health.divergence_note, test.remedy])
+    elif test.is_as_sampled and not test.contradictions and not (findings and findings[0].derived):
+        yield _SAMPLERS_FAULT
     elif test.cause:
         yield "Find where those values come from."
     elif findings and findings[0].derived:
-        yield "Check the code that predicts: its rows, their order, and whether it adds the noise."
+        yield "Check the code that predicts: its rows, their order, and the noise that it adds."
     elif findings:
         alike = dict.fromkeys(f.subject for f in findings if f.kind == findings[0].kind)
         yield _WHERE_TO_LOOK[findings[0].kind].format(joined(alike, 3))
 
 
 def _of_doubt(test: Judgement) -> Iterator[Paragraph]:
-    cause = test.cause or test.reasons[0]
-    yield cause, "The option is --draws, or draws= in Python." * bool(test.form and test.is_short)
-    if not test.checks and cause != test.health.cause:
-        yield test.health.cause or "The sampler's own diagnostics show no problem."
+    cause, health = test.cause or test.reasons[0], test.health
+    option = "The option is --draws, or draws= in Python."
+    remedy = test.remedy, option * bool(test.form and test.trouble.kind in ("too few", "slow"))
+    if not test.checks and cause != health.cause:  # there is no exact answer
+        yield cause
+        yield health.cause or "The sampler's own diagnostics show no problem.", *remedy
+    else:
+        yield cause, *remedy
     for finding in test.explanation.findings[:1]:
         yield f"{finding.sentence()} With these draws, that is a hint and not proof."
+    yield distance.worst(test), distance.unvisited(test) * (test.hole != cause)
     yield "As they are, the draws show neither that the sampler is right nor that it is wrong."
 
 
@@ -190,9 +193,10 @@ def _of_calibration(found: Calibration) -> Iterator[str]:
         yield f"{method} So far it is shown to be neither right nor wrong."
 
 
-def _of_diagnostics(health: Health) -> Iterator[str]:
+def _of_diagnostics(health: Health) -> Iterator[Paragraph]:
     trouble = health.cause or next(iter(health.problems), health.divergence_note)
-    yield trouble or f"No problem was found in these {health.chains} × {health.draws:,} draws."
+    healthy = f"No problem was found in these {health.chains} × {health.draws:,} draws."
+    yield trouble or healthy, health.remedy
     yield (
         "No exact answer was given, so this claims no agreement. Healthy chains can still sample "
         "the wrong model."

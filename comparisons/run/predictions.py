@@ -9,10 +9,10 @@ import numpy as np
 
 from analytic.spec.scales import NOISE, WEIGHT, symbol
 from comparisons.judge.judgement import Judgement, PredictiveMoments
+from comparisons.run import distance
 from comparisons.run.run_values import PLUG_IN_LIMIT, Inputs, RunValues
 from comparisons.text import TextTable, apart, beside, digits, percent, rounded_up, spread
 
-BY_QUANTILES = ". The tails are too heavy for a variance to show that, so quantiles were compared."
 _ROWS = 5
 _SCALES = "the scales"
 
@@ -56,10 +56,12 @@ def match(test: Judgement, run: RunValues | None = None) -> str:
         lead += " (the best fit to the data)"
     said = f"{lead}, " * bool(lead)
     if not np.isfinite([mean, var]).all() or var > 4 * (test.resolution or 0):
-        said += f"the predictions match {exact}{BY_QUANTILES}"
+        said += f"the predictions match {exact}: {distance.bound(test)}. The tails are too heavy "
+        said += "for a variance to show that, so quantiles were compared."
     else:
-        said += f"the sampled mean and variance match {exact}: the mean to within "
-        said += f"{rounded_up(mean):g} sd, and the variance to within {percent(var)}."
+        said += f"the sampled mean and variance match {exact}: {distance.bound(test)}. The largest "
+        said += f"gaps seen are {rounded_up(mean):g} sd in the mean, "
+        said += f"and {percent(var)} in the variance."
     return said[0].upper() + said[1:]
 
 

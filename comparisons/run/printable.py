@@ -4,6 +4,7 @@ import dataclasses
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from analytic.spec.arrays import as_vector
@@ -25,6 +26,22 @@ class Comparison(Judgement):
     def opening(self) -> list[str]:
         """What happened and what to do, in plain sentences."""
         return opening.of_comparison(self)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each scalar, by the draws' name for it.
+
+        `mean`, `sd`, `low` and `high` (the central 89%) are those of the draws, and with `exact_`
+        before them the exact answer's. `unvisited` is the exact mass beyond the draws.
+        """
+        rows = {row.name: [row.mean, row.sd, row.lower, row.upper] for row in self.health.rows}
+        for raw in self.moments:
+            sampled = raw.sampled_mean, raw.sampled_sd, raw.low, raw.high
+            exact = raw.exact_mean, raw.exact_sd, raw.exact_low, raw.exact_high
+            rows[raw.quantity] = [*sampled, *exact, raw.unvisited]
+        columns = ["mean", "sd", "low", "high"]
+        columns += [*(f"exact_{name}" for name in columns), "unvisited"]
+        cells = [dict(zip(columns, row, strict=False)) for row in rows.values()]
+        return pd.DataFrame(cells, pd.Index(map(self.label, rows), name="name"), columns, float)
 
     def __repr__(self) -> str:
         return "\n".join(summary.of_comparison(self))

@@ -8,7 +8,7 @@ import numpy as np
 
 from analytic.integration.sobol import error_of
 from analytic.results import tabulated
-from analytic.results.tabulated import ScoreTable
+from analytic.results.tabulated import PointMasses, ScoreTable
 from analytic.spec.arrays import Array
 from comparisons.judge.joint import AtNodes
 
@@ -24,7 +24,7 @@ class Whitening:
     The result need not be jointly normal, but it has no heavy tails, and its law is `at_nodes`.
     """
 
-    margins: Sequence[ScoreTable]
+    margins: Sequence[ScoreTable | PointMasses]
     kept: list[int]
     centre: Array
     root: Array
@@ -34,7 +34,11 @@ class Whitening:
 
     @classmethod
     def of(
-        cls, margins: Sequence[ScoreTable], values: Array, mass: Array, is_derived: Sequence[bool]
+        cls,
+        margins: Sequence[ScoreTable | PointMasses],
+        values: Array,
+        mass: Array,
+        is_derived: Sequence[bool],
     ) -> "Whitening | None":
         """From the cloud's `values` (P × J) of the variables that have these margins."""
         tamed = _tamed(margins, values)
@@ -69,6 +73,6 @@ def _scores(tables: Sequence[ScoreTable], values: Array) -> Array:
     return np.stack([table.score(values[..., j]) for j, table in enumerate(tables)], axis=-1)
 
 
-def _tamed(margins: Sequence[ScoreTable], values: Array) -> Array:
+def _tamed(margins: Sequence[ScoreTable | PointMasses], values: Array) -> Array:
     found = np.stack([margin.tamed(values[..., j]) for j, margin in enumerate(margins)], axis=-1)
     return np.nan_to_num(found, posinf=0.0, neginf=0.0)  # only at points with no mass

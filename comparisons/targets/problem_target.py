@@ -1,6 +1,5 @@
 """One of the problems. Its answer is its own, and its twin in PyMC samples and simulates."""
 
-import dataclasses
 import functools
 import os
 from collections.abc import Mapping, Sequence
@@ -14,21 +13,17 @@ from comparisons.criticism.arviz_groups import Groups
 from comparisons.distributions.law import Law
 from comparisons.distributions.laws import Key, laws_of
 from comparisons.draws.sources import Files
+from comparisons.judge.remedies import Centred
 from comparisons.matching.derived import Derivation
 from comparisons.matching.match import Match
 from comparisons.matching.variable import Variable
 from comparisons.problems.definition import Definition
-from comparisons.run.printable import Comparison
 from comparisons.targets.target import Request, Target, target_of
 
 if TYPE_CHECKING:
     from pymc_models.density import Density
 
 _WHOLE = "unconstrained"  # the name of x itself, beside any bookkeeping
-_ADVICE = (
-    "The density is known to be right, so the fault is the sampler's: its moves, its acceptance "
-    "step or its warm-up, or an approximation that cannot take this shape."
-)
 
 
 class ProblemTarget(Target):
@@ -63,8 +58,11 @@ class ProblemTarget(Target):
     def answer(self, match: Match) -> LawAnswer:
         return LawAnswer(match, _laws(self.given.definition), self.request.seed)
 
-    def described(self, result: Comparison, _: Match) -> Comparison:
-        return dataclasses.replace(result, advice=_ADVICE)
+    def centred(self) -> Sequence[Centred]:
+        return [Centred(*names) for names in self.given.definition.centred]
+
+    def is_source_of(self, _: Match) -> bool:
+        return True
 
     def groups(self, match: Match) -> Groups:
         return self._twin.groups(match)

@@ -1,5 +1,6 @@
 """A user's own PyMC or Bambi model, or its solution."""
 
+import contextlib
 import dataclasses
 import math
 from collections.abc import Mapping, Sequence
@@ -10,23 +11,26 @@ import numpy as np
 import xarray as xr
 
 from analytic.spec.errors import InputError
+from comparisons import text
 from comparisons.answers.integral_answer import IntegralAnswer, wanted_error
 from comparisons.criticism.arviz_groups import Groups
 from comparisons.draws.reader import Draws
 from comparisons.judge.answer import Answer, NoAnswer
+from comparisons.judge.remedies import Centred
+from comparisons.matching import digits
 from comparisons.matching.derived import Derivation
-from comparisons.matching.match import Match
+from comparisons.matching.match import Levels, Match
 from comparisons.matching.variable import Role, Variable
 from comparisons.run.printable import Comparison
 from comparisons.solving.solution import Solution, solved
 from comparisons.targets.target import Request, Target
-from comparisons.text import joined
-from pymc_models import recorded, supplying
+from pymc_models import recorded, structure, supplying
 from pymc_models.density import Density
 from pymc_models.running.sampling import Settings
 from pymc_models.user_model import UserModel
 
 _MOST_LINES = 20
+_REPLICATES = 19  # so that the lowest and the highest rank are each 5%
 
 
 class PymcTarget(Target):
@@ -66,7 +70,7 @@ class PymcTarget(Target):
         """pm.set_data may have been called since, and the draws record the data that they had."""
         if not (changed := recorded.differences(self.model, draws.other_groups)):
             return self
-        said = f"The draws record other data for {joined(changed)} than the model now holds"
+        said = f"The draws record other data for {text.joined(changed)} than the model now holds"
         if restored := recorded.restored(self.model, changed):
             said += ", as after pm.set_data. The recorded data were used."
             return PymcTarget(restored, self.request, [said])
@@ -79,6 +83,41 @@ class PymcTarget(Target):
 
     def derivations(self, match: Match) -> Mapping[str, Derivation]:
         return self.model.derivations(match.values)
+
+    def levels(self, match: Match) -> Levels | None:
+        """By each prediction's rank among the model's own, so that any likelihood will do."""
+        names = [name for name in match.values if match.variables[name].role == "predicted"]
+        known = {n: v for n, v in match.values.items() if n not in (*names, *match.recomputed)}
+        if not names or not (simulate := self.model.simulator(names, known, self.request.seed)):
+            return None
+        # The model's own twin shows how much dependence between the points is due.
+        pair = match.flat(*names), simulate()
+        rng = np.random.default_rng([self.request.seed, 0x917])
+        slack, (below, tied) = digits.rounding(pair[0]), np.zeros((2, 2, *pair[0].shape), np.int8)
+        for turn in range(_REPLICATES):
+            others = (simulate(),) * 2 if turn else pair[::-1]
+            for k in (0, 1):
+                below[k] += others[k] < pair[k] - slack
+                tied[k] += np.abs(others[k] - pair[k]) <= slack
+        found = (below + rng.random(below.shape) * (tied + 1)) / (_REPLICATES + 1)
+        return Levels(names, *found)
+
+    def centred(self) -> Sequence[Centred]:
+        return [Centred(*names) for names in structure.centred(self.model.model)]
+
+    def is_source_of(self, match: Match) -> bool:
+        """A sampler records its log density, which must then be ours but for a constant."""
+        names = [rv.name for rv in self.model.model.free_RVs]
+        heights = match.draws.statistic("log_density")
+        if super().is_source_of(match) or heights is None or not {*names} <= {*match.values}:
+            return super().is_source_of(match)
+        some = text.spread(heights.size, 20)
+        values = {name: match.flat(name).reshape(heights.size, -1)[some] for name in names}
+        with contextlib.suppress(InputError):
+            density = self.solution.integrand.density if self.solution else self.density
+            ours = density(density.unconstrained(values, np.zeros(density.size)))[0]
+            return bool(np.ptp(heights.ravel()[some] - ours) < 0.01 * np.ptp(ours))
+        return False
 
     def answer(self, match: Match) -> Answer:
         seed, wanted = self.request.seed, wanted_error(math.prod(match.draws.grid))

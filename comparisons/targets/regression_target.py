@@ -7,19 +7,22 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import scipy
 import xarray as xr
 
 from analytic import InputError, Posterior
 from analytic.results.posterior import as_posterior
 from analytic.spec import limits
 from analytic.spec.arrays import as_row_sd, read_only
+from analytic.spec.blocks import NOISE, WEIGHT
 from analytic.spec.model import as_model
 from comparisons import text
 from comparisons.answers.fit_answer import FitAnswer
 from comparisons.criticism.arviz_groups import Groups
 from comparisons.draws.reader import Draws
+from comparisons.judge.remedies import Centred
 from comparisons.matching.derived import Derivation
-from comparisons.matching.match import Match
+from comparisons.matching.match import Levels, Match
 from comparisons.matching.variable import Variable
 from comparisons.mistakes.diagnosing import diagnose
 from comparisons.regression import group_exhibits, plug_in_gap, statement, surfaces
@@ -108,6 +111,30 @@ class RegressionTarget(Target):
         if at is None or not is_wanted or not match.values.keys() >= set(names):
             return {}
         return {"curve": lambda values: np.stack([values[name] for name in names], axis=-1) @ at.T}
+
+    def levels(self, match: Match) -> Levels | None:
+        sample = self.sample_of(match)
+        noise_sd, curve = sample.with_fixed.get(NOISE), match.values.get("curve")
+        if noise_sd is None or sample.at_row_sd is None or "prediction" not in match.values:
+            return None
+        with np.errstate(all="ignore"):
+            if curve is None and sample.weights is not None and sample.at is not None:
+                curve = sample.weights @ sample.at.T
+            if curve is None:
+                return None
+            noise = (match.values["prediction"] - curve) / noise_sd[..., None]
+            return Levels(["prediction"], scipy.special.ndtr(noise / sample.at_row_sd))
+
+    def centred(self) -> Sequence[Centred]:
+        """As the model is stated. Our own sampler is not, and a user's need not be."""
+        scales = self.model.scaled_columns.keys() & self.model.hyperpriors.keys()
+        return [
+            Centred(
+                "the weights" + f" of {name}" * (name != WEIGHT), f"{name}_sd", is_certain=False
+            )
+            for name in sorted(scales)
+            if self.request.purpose != "compare"
+        ]
 
     def described(self, result: Comparison, match: Match) -> Comparison:
         sample = self.sample_of(match)

@@ -18,8 +18,9 @@ from comparisons.criticism.arviz_groups import Groups
 from comparisons.draws import sources
 from comparisons.draws.reader import Draws
 from comparisons.judge.answer import Answer, NoAnswer
+from comparisons.judge.remedies import Centred
 from comparisons.matching import derived
-from comparisons.matching.match import Match
+from comparisons.matching.match import Levels, Match
 from comparisons.matching.matcher import Matcher
 from comparisons.matching.variable import Variable
 from comparisons.run.printable import Comparison, Run
@@ -122,7 +123,8 @@ class Target:
         match = sampled.match(draws)
         if self.request.purpose == "diagnose":
             return sampled, match
-        return sampled, derived.recomputed(match, sampled.derivations(match))
+        match = derived.recomputed(match, sampled.derivations(match))
+        return sampled, dataclasses.replace(match, levels=sampled.levels(match))
 
     def _opened(self, source: Any) -> Draws:
         independent = self.request.independent
@@ -138,6 +140,18 @@ class Target:
     def derivations(self, match: Match) -> Mapping[str, derived.Derivation]:
         """For each variable that follows from those in the match, how."""
         return {}
+
+    def levels(self, match: Match) -> Levels | None:
+        """Of the predictions in the match, given their own draws."""
+        return None
+
+    def centred(self) -> Sequence[Centred]:
+        """The variables that are centred on an unknown scale."""
+        return ()
+
+    def is_source_of(self, match: Match) -> bool:
+        """Whether the draws are known to be of this very model, so that it was not misstated."""
+        return self.request.purpose == "compare"
 
     def described(self, result: Comparison, match: Match) -> Comparison:
         """With the model in words, and anything else that helps to understand the verdict."""

@@ -16,7 +16,7 @@ import comparisons
 from analytic import HalfNormal, InputError
 from blrcheck.report import agreement_figures, figures, sharing
 from comparisons.criticism import exhibits
-from tests.cases import RUN_FOLDERS, gaussian_draws
+from tests.cases import RUN_FOLDERS, gaussian_draws, holds
 
 STORED = RUN_FOLDERS / "demo_8d9116e"
 NAMES = ["<b>", "$x_1^$", "alpha", "東京"]
@@ -120,15 +120,6 @@ def test_a_run_comes_back_as_it_was_stored(folders):
     assert repr(back) == repr(run)
     assert (back.comparisons[0].checks, back.exhibits) == (run.comparisons[0].checks, run.exhibits)
     assert back.draws["fixed"]["posterior"].equals(run.draws["fixed"]["posterior"])
-
-
-def holds(new, old):
-    """Whether all of the old JSON is in the new, which may have more keys."""
-    if isinstance(old, dict):
-        return all(key in new and holds(new[key], value) for key, value in old.items())
-    if isinstance(old, list):
-        return len(new) == len(old) and all(map(holds, new, old))
-    return new == old
 
 
 def test_the_stored_format_opens_whole_without_pymc(stored):

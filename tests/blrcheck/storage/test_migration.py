@@ -6,19 +6,10 @@ import pytest
 
 import blrcheck
 from blrcheck.storage import result_json
-from tests.cases import RUN_FOLDERS
+from tests.cases import RUN_FOLDERS, holds
 
 # As many as bf75d0c draws from each.
 FIGURES = {"demo_8d9116e": 17, "grouped_bf75d0c": 16, "own_model_bf75d0c": 14}
-
-
-def holds(new, old):
-    """Whether every old value is still there. Keys may have been added."""
-    if isinstance(old, dict):
-        return all(key in new and holds(new[key], value) for key, value in old.items())
-    if isinstance(old, list):
-        return len(new) == len(old) and all(map(holds, new, old))
-    return new == old
 
 
 @pytest.mark.parametrize("name", FIGURES)

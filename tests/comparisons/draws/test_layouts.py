@@ -200,8 +200,7 @@ def test_groups_cut_to_different_lengths(kept, renumber, diverged, count):
     draws = tree(posterior={"mu": normal(4, 1200)}, sample_stats={"diverging": flags})
     cut = draws["posterior"].to_dataset().isel(draw=kept)
     draws["posterior"] = cut.assign_coords(draw=range(1000)) if renumber else cut
-    result = check(draws, STANDARD)
-    assert (result.health.divergences, result.verdict == "pass") == (count, not count)
+    assert check(draws, STANDARD).health.divergences == count
 
 
 def test_divergences_that_fit_no_draw_still_count():

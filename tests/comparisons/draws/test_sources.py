@@ -60,11 +60,12 @@ def test_right_margins_with_the_wrong_dependence_on_a_scale_fail(reference):
     assert {c.scale for c in shuffled.differing} == {"whitened"}
 
 
-def test_centered_eight_does_not_pass(reference):
+def test_centered_eight_fails_at_its_neck(reference):
     exact = fit(posteriordb(reference, EIGHT_SCHOOLS)[0])
     result = check(az.load_arviz_data("centered_eight"), exact, **SCHOOLS)
-    assert result.verdict != "pass"
-    assert "tau is small, as in a funnel" in result.opening[0]
+    assert result.verdict == "fail"
+    assert result.opening[0].startswith("No draw of tau lies below 0.715, where 14%")
+    assert "tau is small, as in a funnel" in result.opening[-1]
 
 
 def test_cmdstan_files(reference):

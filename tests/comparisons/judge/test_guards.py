@@ -9,7 +9,8 @@ from scipy import stats
 from analytic import InputError, Model, fit
 from comparisons import check, diagnose
 from comparisons.answers.fit_answer import FitAnswer
-from comparisons.judge.verdict import checks_of, judge
+from comparisons.judge.evidence import checks_of
+from comparisons.judge.verdict import judge
 from tests.cases import gaussian_draws, random_rows, sample_of
 
 MODEL = Model(*random_rows(20, 3), weight_sd=2, noise_sd=0.5)
@@ -78,16 +79,13 @@ def test_dependence_that_is_not_checked_is_listed():
     margins = check({"a": normal(4, 1000, 2)}, {"a": stats.norm([0, 0])})
     assert margins.unchecked == ("the dependence between the elements of 'a'",)
 
-    at, weights, listed = (
-        np.eye(3),
-        gaussian_draws(MODEL),
-        "the dependence between prediction points",
-    )
+    at, weights, listed = np.eye(3), gaussian_draws(MODEL), "the dependence between predictions"
     shuffled = np.stack([np.roll(weights[..., j], j, axis=0) for j in range(3)], axis=-1)
     assert listed not in check({"weights": weights, "curve": weights}, MODEL, at=at).unchecked
     assert check({"weights": weights, "curve": shuffled}, MODEL, at=at).verdict == "fail"
     noisy = weights + 0.5 * normal(4, 1000, 3, seed=5)
-    assert listed in check({"weights": weights, "prediction": noisy}, MODEL, at=at).unchecked
+    assert listed not in check({"weights": weights, "prediction": noisy}, MODEL, at=at).unchecked
+    assert listed in check({"prediction": noisy}, MODEL, at=at, only="prediction").unchecked
 
 
 def test_an_answer_can_be_judged_twice():

@@ -90,7 +90,7 @@ def spoilt(value):
         (normal(1, 1000).repeat(4, axis=0), "copies"),
         (normal() * np.array([[1], [1], [0.5], [1.3]]), "R-hat"),
         (np.sort(normal(4000)), "effective draws"),
-        (normal(4, 70), "resolution"),
+        (normal(4, 58), "resolution"),
     ],
 )
 def test_unsound_draws_are_inconclusive_and_say_why(draws, cause):
@@ -99,15 +99,16 @@ def test_unsound_draws_are_inconclusive_and_say_why(draws, cause):
     assert cause in " ".join(result.notes)
 
 
-def test_slow_chains_fail_only_when_all_are_far_off():
+def test_slow_chains_fail_only_when_all_are_far_off_or_miss_much():
     assert check({"x": slow(0.995) + 5}, NORMAL).verdict == "fail"
-    near = check({"x": slow(0.97) / 3}, NORMAL)
+    assert check({"x": slow(0.97) / 3}, NORMAL).verdict == "fail"
+    near = check({"x": slow(0.97) / 2}, NORMAL)
     assert near.verdict == "inconclusive"
     assert near.differing
 
 
-def test_divergences_forbid_a_pass_and_excuse_no_fail():
-    diverging = np.arange(4000).reshape(4, 1000) == 7
+def test_many_divergences_forbid_a_pass_and_excuse_no_fail():
+    diverging = np.arange(4000).reshape(4, 1000) % 100 == 7
     assert check({"x": normal(), "diverging": diverging}, NORMAL).verdict == "inconclusive"
     assert check({"x": normal() + 0.3, "diverging": diverging}, NORMAL).verdict == "fail"
 
@@ -139,7 +140,7 @@ def test_a_mixtures_scores_are_tabulated_to_a_tenth_of_the_mcse():
     for marginal in (funnel.weight_marginal(3), funnel.scale_marginal("weight_sd")):
         truth = normal(1, 1000)
         draws = marginal.ppf(special.ndtr(truth)).repeat(40, axis=0)
-        assert np.abs(Quantity("x", draws, marginal).scores() - truth).max() < 0.1 / draws.size**0.5
+        assert np.abs(Quantity("x", draws, marginal).scores - truth).max() < 0.1 / draws.size**0.5
 
 
 def test_the_small_study_of_synthetic_chains():

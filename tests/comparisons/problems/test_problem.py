@@ -123,7 +123,7 @@ def test_the_twins_variables_are_judged_as_x_is():
     problem = get("eight_schools_noncentred")
     x, axes = exact_draws(problem, 4), ("chain", "draw")
     named = {"tau": (axes, np.exp(x[..., 0])), "mu": (axes, x[..., 1])}
-    diverging = xr.Dataset({"diverging": (axes, x[..., 1] > 14)})
+    diverging = xr.Dataset({"diverging": (axes, x[..., 1] > 11)})
     posterior = xr.Dataset(named | {"z": ((*axes, "school"), x[..., 2:])})
     result = problem.check(xr.DataTree.from_dict({"posterior": posterior}))
     assert_allclose([c.z for c in result.checks], [c.z for c in problem.check(x).checks], atol=1e-6)

@@ -19,6 +19,7 @@ Y = 1 + 2 * X + np.random.default_rng(3).normal(0, 0.5, 30)
 MODEL = Model(np.c_[np.ones(30), X], Y, names=["Intercept", "x"], weight_sd=5, noise_sd=0.5)
 MEAN, COV, _ = dense(MODEL, 5, 0.5)
 RIGHT = gaussian_draws(MODEL)
+REACH = r"(Under )?\S+% of the exact posterior|No draw of"
 JARGON = r"whiten|resolution|\bu\d|wᵀw|weights\[|MCSE|plug-in|\bz\b"
 
 
@@ -37,7 +38,7 @@ def opening(result, verdict):
     assert " ".join(repr(result).split()).startswith(
         " ".join(["Verdict:", verdict, *result.opening])
     )
-    return result.opening
+    return [paragraph for paragraph in result.opening if not re.match(REACH, paragraph)]
 
 
 def slow(correlation, draws, seed):
@@ -54,7 +55,7 @@ def test_a_pass_says_how_closely_the_predictions_match():
         abs(curve.mean() - MEAN @ [1, 5]) / np.sqrt(s2),
         100 * abs((curve.var() + 0.25) / s2 - 1),
     )
-    for said, error in zip(numbers(first), errors, strict=True):
+    for said, error in zip(numbers(first)[1:], errors, strict=True):
         assert error <= said <= 1.1 * error
     assert second.startswith("The draws of a and gradient match")
 
@@ -105,7 +106,7 @@ def test_a_wrong_correlation(factor, direction):
 
 
 @pytest.mark.parametrize(
-    ("correlation", "draws"), [(0, 4), (0, 30), (0.7, 10), (0, 80), (0.6, 150), (0.95, 500)]
+    ("correlation", "draws"), [(0, 4), (0, 30), (0.7, 10), (0, 55), (0.6, 150), (0.95, 500)]
 )
 def test_too_few_draws_are_told_a_number_that_is_enough(correlation, draws):
     passes = 0
@@ -196,7 +197,7 @@ def test_wrong_predictions_of_right_weights_point_at_the_predictions():
     new = RIGHT @ MODEL.rows.design.T + np.random.default_rng(1).normal(0, 0.5, (4, 1000, 30))
     draws = {f"y_new[{i + 1}]": new[..., i] + (i == 6) for i in range(30)}
     run = comparisons.examine({"weights": RIGHT, **draws}, MODEL, var={"prediction": "y_new"})
-    found, predicted, _, step = run.opening
+    found, _, predicted, _, step = run.opening
     assert found.startswith("The mean of y_new[7] is too high")
     assert "at y_new[7] their mean" in predicted
     assert "the code that predicts" in step
