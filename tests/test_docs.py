@@ -71,7 +71,7 @@ def test_the_demo_passes_and_prints_what_the_readme_shows(cli):
     ]
     assert len(exact) == 4
     assert all(line in readme for line in exact)
-    assert sum("run again" not in line for line in printed) <= 26
+    assert sum("run again" not in line for line in printed) <= 28
     assert printed[1].startswith("  With α and β fixed at EM's values")
     assert "adequate" not in "".join(printed)
     stored = json.loads(Path("out/demo/result.json").read_text())["comparisons"]

@@ -40,7 +40,7 @@ def worst(test: Judgement) -> str:
         high, exact_high = apart(raw.high, raw.exact_high)
         exact = f"{exact_low} to {exact_high}"
         said.append(f"its central 89% is {low} to {high}, where the exact one is {exact}")
-    return f"The largest gap is in {name}: {'; '.join(said)}." * bool(said)
+    return f"Farthest off is {name}: {'; '.join(said)}." * bool(said)
 
 
 def unvisited(test: Judgement) -> str:
@@ -51,7 +51,7 @@ def unvisited(test: Judgement) -> str:
     most = max(known, key=lambda raw: raw.unvisited)
     mass = share(rounded_up(max(most.unvisited, _LEAST)))
     if test.verdict == "pass" and known[1:]:
-        return f"For each, at most {mass} of the exact posterior lies beyond the draws."
+        return f"At most {mass} of the exact posterior of any parameter lies beyond its draws."
     mass = f"Under {mass}" if most.unvisited < _LEAST else share(most.unvisited)
     return f"{mass} of the exact posterior of {test.label(most.quantity)} lies beyond its draws."
 
