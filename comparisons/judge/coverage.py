@@ -13,7 +13,7 @@ import scipy
 from comparisons.judge.scores import Quantity
 from comparisons.text import digits, share
 
-_UNLIKELY, _CHANCE = 10.0, 0.002  # nm must pass the first, and log(the places looked at / second)
+_UNLIKELY = 10.0  # the least nm that counts
 _LARGE, _STRAYS = 0.05, 0.2
 _TABLE = 1e-6  # a reference with more error than this is one
 _UNLIKELY_IN_A_NECK, _LARGE_IN_A_NECK = 5.0, 0.02  # where the sampler's divergences point too
@@ -25,20 +25,21 @@ class Hole:
     mass: float
     low: float  # the draws on either side of it, or ±∞ in a tail
     high: float
-    bulk_ess: float
-    tail_ess: float
+    ess: float  # of the quantity's normal scores
+    spread_ess: float  # of their squares, which is lower where the tails are sticky
     places: float = 1.0  # at which one like it could have been found
 
-    def forbids_a_pass(self, among: int) -> bool:
-        return self.mass * min(self.bulk_ess, self.tail_ess) > self._bound(among)
+    def forbids_a_pass(self, level: float) -> bool:
+        """`level` is one quantity's share of the chance of a false alarm."""
+        return self.mass * min(self.ess, self.spread_ess) > self._bound(level)
 
-    def is_failure(self, among: int, necks: Collection[str]) -> bool:
+    def is_failure(self, level: float, necks: Collection[str]) -> bool:
         """`necks` are the parameters at whose small values the sampler diverged."""
-        surprise = self.mass * self.bulk_ess
+        surprise = self.mass * self.ess
         is_neck = self.quantity in necks and self.low == -math.inf
         if is_neck and self.mass > _LARGE_IN_A_NECK:
             return surprise > _UNLIKELY_IN_A_NECK + math.log(len(necks))
-        return self.mass > _LARGE and surprise > self._bound(among)
+        return self.mass > _LARGE and surprise > self._bound(level)
 
     def sentence(self, name: str) -> str:
         mass = share(self.mass)
@@ -50,14 +51,14 @@ class Hole:
             place = f"below {high}" if math.isinf(self.low) else f"above {low}"
         return f"No draw of {name} lies {place}, where {mass} of the exact posterior does."
 
-    def _bound(self, among: int) -> float:
-        return max(_UNLIKELY, math.log(2 * among / _CHANCE)) + math.log(self.places)
+    def _bound(self, level: float) -> float:
+        return max(_UNLIKELY, math.log(2 / level)) + math.log(self.places)
 
 
-def of_quantity(quantity: Quantity, bulk_ess: float, tail_ess: float) -> Iterator[Hole]:
+def of_quantity(quantity: Quantity, ess: float, spread_ess: float) -> Iterator[Hole]:
     """Each tail beyond the draws, and the widest gap between two of them."""
     name, (low, high), (below, above) = quantity.name, quantity.ends, quantity.unvisited
-    sizes = min(bulk_ess, quantity.draws.size), tail_ess
+    sizes = min(ess, quantity.draws.size), spread_ess
     yield Hole(name, below, -math.inf, low, *sizes)
     yield Hole(name, above, high, math.inf, *sizes)
     # A table is too coarse in the valley between two modes. Its answer counts the modes instead.

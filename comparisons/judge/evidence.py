@@ -40,7 +40,7 @@ class Evidence:
         if draws.grid[1] >= diagnostics.MIN_DRAWS and not found.impossible and not found.defects:
             joint = _joint(answer, found.names)
             found.measured += (measure(one, draws.independent, found.error) for one in joint)
-            ess = min((hole.bulk_ess for hole in found.holes), default=0.0)
+            ess = min((hole.ess for hole in found.holes), default=0.0)
             found.holes += coverage.of_modes(answer.mode_shares, ess)
         return found
 

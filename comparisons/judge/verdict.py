@@ -50,14 +50,14 @@ def judge(answer: Answer, tolerance: float, false_alarm: float = FALSE_ALARM) ->
         health.with_first(evidence.defects), names=evidence.names,
         contradictions=match.contradictions,
     )  # fmt: skip
-    return _Decision(found, evidence, level, wanted).made()
+    return _Decision(found, evidence, false_alarm, wanted).made()
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class _Decision:
     found: Judgement  # with its checks and its health, and no verdict yet
     evidence: Evidence
-    level: float
+    false_alarm: float
     wanted: float  # the draws in each chain that a pass would need
 
     def made(self) -> Judgement:
@@ -134,7 +134,7 @@ class _Decision:
         """Why no check that differs is proof of a fault, or "" if one is."""
         pairs = zip(self.found.checks, self.evidence.measured, strict=True)
         differing = sorted((p for p in pairs if p[0].differs), key=lambda p: -p[0].severity)
-        if any(measurement.is_far_off(self.level) for _, measurement in differing):
+        if any(one.is_far_off(self.false_alarm / len(self.found.checks)) for _, one in differing):
             return ""
         if self.found.health.problems:
             return "These chains are not healthy."
@@ -146,13 +146,13 @@ class _Decision:
         return next(iter(doubts), "")
 
     def _hole(self, *, is_failure: bool) -> Reason | None:
-        """The largest that fails the draws, or else that forbids a pass. A neck comes first."""
+        """The largest that fails the draws, or else that forbids a pass."""
         holes, health = self.evidence.holes, self.found.health
-        count = len(self.evidence.moments)
+        level = self.false_alarm / max(len(self.evidence.moments), 1)
 
         def matters(hole: Hole) -> bool:
             return (
-                hole.is_failure(count, health.necks) if is_failure else hole.forbids_a_pass(count)
+                hole.is_failure(level, health.necks) if is_failure else hole.forbids_a_pass(level)
             )
 
         if not (hole := max(filter(matters, holes), key=lambda one: one.mass, default=None)):
