@@ -1,4 +1,4 @@
-"""The evidence's maxima over several scales and correlations, climbed to from several starts.
+"""The evidence's maxima over several scales and correlations, climbed to from many starts.
 
 An sd is unit × sinh(p), and a partial correlation cos(p). The evidence is even in each about an sd
 of 0 and a correlation of ±1, so those limits are ordinary stationary points, and need no bounds.
@@ -6,7 +6,7 @@ of 0 and a correlation of ±1, so those limits are ordinary stationary points, a
 
 import contextlib
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,10 @@ import scipy
 
 from analytic.estimation import newton
 from analytic.estimation.derivatives import Components
+from analytic.estimation.scanning import Scanner
 from analytic.integration import modes, sobol
 from analytic.integration.hyperposterior import Hyperposterior
+from analytic.solvers.centring import Centring
 from analytic.solvers.dense import Dense
 from analytic.solvers.interface import Solver
 from analytic.solvers.spans import rough_sds
@@ -24,10 +26,11 @@ from analytic.spec.correlations import LKJ, Correlated
 from analytic.spec.scales import NOISE, Estimate, Fixed, Hyperprior, Scale, fixed_sds
 
 _STARTS = (1.0, 0.1, 10.0)  # each block's sd, over its rough one
-_LEVEL = 1e-8  # of the log evidence
+_LEVEL, _SAME, _INTEGRAL_ERROR = 1e-8, 1e-4, 0.05  # differences in the log evidence
 _NO_NOISE = 1e-7  # of the rough noise sd
 _FARTHEST = 39.0  # of p
 _STEP, _TINY = 1e-7, 1e-30
+_ROUNDS = 5
 
 type Peak = tuple[float, dict[str, float]]  # the log evidence, and each estimate by its name
 
@@ -47,16 +50,10 @@ class _Evidence:
         self._rough = rough_sds(solver.frame, scales)
         self._components, size = Components(solver.frame), len(self.names)
         self._steps = _STEP * np.eye(size + 1, size, -1)[:, None] + _TINY * 1j * np.eye(size)
-        # Where x is far from 0, the intercept and slope lie on a ridge; a centred x has none.
-        self._turns: dict[Correlated, Array] = {}
-        for term, parts in solver.frame.correlated:
-            if {*term.scales, *term.pairs} <= {*self.names}:
-                effects = np.column_stack([solver.frame.design[:, part].ravel() for part in parts])
-                triangle = np.linalg.qr(effects, mode="r")
-                self._turns[term] = np.linalg.inv(triangle) * np.diag(triangle)
-                growth = np.linalg.norm(effects, axis=0) / np.abs(np.diag(triangle))
-                for name, factor in zip(term.scales, growth, strict=True):
-                    self._rough[name] *= factor
+        free = (term for term in terms if {*term.scales, *term.pairs} <= {*self.names})
+        self._centrings = [Centring.of(solver.frame, term) for term in free]
+        for centring in self._centrings:
+            self._rough |= {n: self._rough[n] / share for n, share in centring.shrinkage.items()}
 
     def starts(self) -> Iterator[Array]:
         angles = [math.pi / 2] * (len(self.names) - len(self.sds))
@@ -86,9 +83,25 @@ class _Evidence:
             found |= {
                 name: found[name] * signs[i] * signs[j] for name, (i, j) in term.pairs.items()
             }
-        for term, turn in self._turns.items():
-            found |= _turned(term, found, turn)
+        for centring in self._centrings:
+            found |= centring.stated(found)
         return found
+
+    def point(self, values: Mapping[str, float]) -> Array:
+        """About the p that has these values."""
+        for centring in self._centrings:
+            values = {**values, **centring.centred(values)}
+        entries = [
+            math.log(max(ratio, _NO_NOISE)) if name == NOISE else math.asinh(4 * ratio)
+            for name in self.sds
+            for ratio in [values[name] / self._rough[name]]
+        ]
+        partials = (term.partials(values).clip(-1, 1) for term in self._free_terms)
+        return np.concatenate([entries, *map(np.arccos, partials)])
+
+    def scanner(self) -> Scanner:
+        assert isinstance(self._solver, Dense)
+        return Scanner(self._solver, {name: self._rough[name] for name in self.sds}, self._held)
 
     def log_joint(self, theta: Array) -> Array:
         return self._solver.log_evidence(self._held | self.values(_inside(theta).T))
@@ -115,20 +128,6 @@ def _inside(p: Array) -> Array:
     return p.clip(-_FARTHEST, _FARTHEST)
 
 
-def _turned(term: Correlated, values: Mapping[str, Any], turn: Array) -> dict[str, Any]:
-    """The sds and correlations of b = turn @ c, from those of c."""
-    sds = np.array([values[name] for name in term.scales])
-    cov = sds[:, None] * sds
-    for name, (i, j) in term.pairs.items():
-        cov[i, j] = cov[j, i] = cov[i, j] * values[name]
-    cov = np.einsum("ia,ab...,jb->ij...", turn, cov, turn)
-    sds = np.sqrt(np.einsum("ii...->i...", cov))
-    return dict(zip(term.scales, sds, strict=True)) | {
-        name: cov[i, j] / np.where(sds[i] * sds[j] == 0, 1, sds[i] * sds[j])
-        for name, (i, j) in term.pairs.items()
-    }
-
-
 class _Integrated(_Evidence):
     """With the other hyperparameters integrated out, on nodes that stay put while p moves."""
 
@@ -137,7 +136,13 @@ class _Integrated(_Evidence):
     ) -> None:
         super().__init__(solver, scales, terms)
         self._scales = scales
-        self.place_nodes(next(self.starts()))
+
+    def climbed(self, point: Array) -> Peak:
+        for _ in range(3):
+            self.place_nodes(point)
+            point = modes.climb(self, point, 0.3 * np.eye(len(point)))[0]
+        self.place_nodes(point)
+        return _at_limits(self, _polished(self, point))
 
     def place_nodes(self, p: Array) -> None:
         values, rng = self.values(p), np.random.default_rng(0)
@@ -159,21 +164,38 @@ class _Integrated(_Evidence):
 
 @np.errstate(all="ignore")
 def peaks(solver: Solver, scales: Mapping[str, Scale], terms: Sequence[Correlated]) -> list[Peak]:
-    """The distinct maxima that the starts lead to. There may be a higher one."""
+    """The distinct maxima, the highest first. No scan from the highest leads to a higher one."""
     priors = [*scales.values(), *(term.prior for term in terms)]
     if any(isinstance(prior, Hyperprior | LKJ) for prior in priors):
         surface = _Integrated(solver, scales, terms)
-        point = next(surface.starts())
-        for _ in range(3):
-            point = modes.climb(surface, point, 0.3 * np.eye(len(point)))[0]
-            surface.place_nodes(point)
-        return [_at_limits(surface, _polished(surface, point))]
-    evidence, found = _Evidence(solver, scales, terms), list[Peak]()
-    starts = np.array(list(evidence.starts()))
-    parts = in_parts(len(starts), solver.numbers_each, 50_000_000)
-    points = (point for part in parts for point in newton.climb(evidence.expansion, starts[part]))
-    for peak in sorted((_at_limits(evidence, p) for p in points), key=lambda peak: -peak[0]):
-        if not found or found[-1][0] - peak[0] > 1e-4:
+        starts = [surface.point(values) for values in likeliest(solver, scales, terms)[:3]]
+        starts = [np.where(start == 0, 0.3, start) for start in starts] or [next(surface.starts())]
+        return _distinct(map(surface.climbed, starts), _INTEGRAL_ERROR)
+    evidence = _Evidence(solver, scales, terms)
+
+    def climbed(starts: Array) -> Iterator[Peak]:
+        for part in in_parts(len(starts), solver.numbers_each, 50_000_000):
+            yield from (_at_limits(evidence, p) for p in newton.climb(evidence.expansion, starts[part]))
+
+    found, scanner = _distinct(climbed(np.array(list(evidence.starts())))), evidence.scanner()
+    lines = list(scanner.of_simpler_models())
+    for _ in range(_ROUNDS):
+        height, best = found[0]
+        starts = []
+        for line in filter(None, [*lines, *scanner.around(best)]):
+            points = np.array(list(map(evidence.point, line)))
+            # A lone peak that is lower is on a hill that has been climbed.
+            starts += list(points) if line[1:] or evidence.log_joint(points)[0] > height else []
+        found, lines = _distinct([*found, *climbed(np.array(starts))]), []
+        if found[0][0] < height + _SAME:
+            break
+    return found
+
+
+def _distinct(every: Iterable[Peak], slack: float = _SAME) -> list[Peak]:
+    found: list[Peak] = []
+    for peak in sorted(every, key=lambda peak: -peak[0]):
+        if not found or found[-1][0] - peak[0] > slack:
             found.append(peak)
     return found
 

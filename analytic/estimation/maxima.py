@@ -8,7 +8,7 @@ import numpy as np
 
 from analytic import search
 from analytic.estimation import climbing
-from analytic.estimation.identifiability import confusion
+from analytic.estimation.identifiability import Unidentified, confusion
 from analytic.integration.grid import log_marginal_evidence
 from analytic.solvers.frame import Frame
 from analytic.solvers.interface import Solver
@@ -55,19 +55,20 @@ def maxima(
 ) -> tuple[Maximum, ...]:
     """The local maxima, the highest first. There is none if nothing is estimated.
 
-    With one scaled block, a scan finds them all. With more, a few starts are climbed from.
+    With one scaled block, a scan finds them all. With more, the scans give starts to climb from.
     """
     frame = solver.frame
     estimated = [name for name, scale in scales.items() if isinstance(scale, Estimate)]
-    if not estimated and not any(isinstance(term.prior, Estimate) for term in terms):
+    pairs = [name for term in terms if isinstance(term.prior, Estimate) for name in term.pairs]
+    if not estimated and not pairs:
         return ()
     if NOISE in estimated and frame.free_rows == 0:
         raise InputError(
             "The noise scale cannot be estimated: the columns with flat priors use up all "
             f"{frame.count} rows. Fix the noise sd, or add rows."
         )
-    if {*scales} - {WEIGHT, NOISE} and (confused := confusion(frame, estimated)):
-        raise InputError(f"{confused} Fix one, leave a group out, or centre a slope's variable.")
+    if {*scales} - {WEIGHT, NOISE} and (confused := confusion(frame, estimated + pairs)):
+        raise Unidentified(f"{confused} Fix one, give them hyperpriors, or use a simpler group term.")
     if len(scales) > 2:
         found = [_climbed(frame, terms, *peak) for peak in climbing.peaks(solver, scales, terms)]
     elif len(estimated) == 1:

@@ -9,9 +9,11 @@ import scipy
 
 from analytic.integration import modes, sobol
 from analytic.integration.axis import Window
+from analytic.integration.charts import Elliptic
 from analytic.integration.nodes import Nodes
 from analytic.integration.proposal import Proposal
 from analytic.integration.tails import Tails
+from analytic.solvers.centring import Centring
 from analytic.solvers.interface import Solver
 from analytic.solvers.spans import rough_sds
 from analytic.spec.arrays import Array
@@ -36,7 +38,10 @@ class ScrambledNodes(Nodes):
 
 
 class Hyperposterior:
-    """Over θ: each free scale's log sd, and then the atanh of each free partial correlation."""
+    """Over θ: each free scale's log sd, and then the atanh of each free partial correlation.
+
+    Where all of a term's are free, a chart may take the place of some.
+    """
 
     def __init__(
         self, solver: Solver, scales: Mapping[str, Scale], terms: Sequence[Correlated]
@@ -46,22 +51,26 @@ class Hyperposterior:
         self._terms = [term for term in terms if isinstance(term.prior, LKJ)]
         self.held = fixed_sds(scales) | {n: v for term in terms for n, v in term.fixed.items()}
         self.names = [*self.priors, *(name for term in self._terms for name in term.pairs)]
-        self._windows = [Window(*scale.log_sd_bounds) for scale in self.priors.values()]
+        self._require_within_reach()
+        self._windows = {name: Window(*scale.log_sd_bounds) for name, scale in self.priors.items()}
+        charts = (self._chart(term) for term in self._terms)
+        self._charts = [chart for chart in charts if chart]
         self._rough = rough_sds(solver.frame, scales)
         self.start = self._theta(dict.fromkeys(self.names, 0.0) | self._rough)
-        self._require_within_reach()
 
     def at(self, theta: Array) -> tuple[dict[str, Array], Array]:
         """Every hyperparameter at K points, and the log density of their prior over θ."""
-        lines = iter(np.clip(theta, self.start - _REACH, self.start + _REACH).T)
         values = {name: np.full(len(theta), value) for name, value in self.held.items()}
         log_prior = np.where((np.abs(theta - self.start) < _REACH).all(1), 0.0, -np.inf)
-        for (name, prior), window, line in zip(
-            self.priors.items(), self._windows, lines, strict=False
-        ):
+        plain = np.clip(theta, self.start - _REACH, self.start + _REACH)
+        for chart in self._charts:
+            plain, log_jacobian = chart.plain(plain)
+            log_prior += log_jacobian
+        lines = iter(plain.T)
+        for (name, window), line in zip(self._windows.items(), lines, strict=False):
             values[name] = np.exp(log_sd := window.log_sd(line))
             with np.errstate(over="ignore"):
-                log_prior += prior.log_density(log_sd) + window.log_slope(line)
+                log_prior += self.priors[name].log_density(log_sd) + window.log_slope(line)
         for term in self._terms:
             partials = np.array([next(lines) for _ in term.pairs])
             shapes = term.beta_shapes[:, None]
@@ -96,11 +105,20 @@ class Hyperposterior:
     def _theta(self, values: Values) -> Array:
         """Moved inside, where a value is at a limit or outside its prior's bounds."""
         found = []
-        for name, window in zip(self.priors, self._windows, strict=True):
+        for name, window in self._windows.items():
             log = math.log(values[name] or self._rough[name] / 100)
             found.append(window.free(np.clip(log, window.low + 1e-3, window.high - 1e-3)))
         partials = (np.clip(term.partials(values), -1 + 1e-12, 1 - 1e-12) for term in self._terms)
-        return np.concatenate([found, *map(np.arctanh, partials)])
+        theta = np.concatenate([found, *map(np.arctanh, partials)])
+        for chart in self._charts:
+            theta = chart.charted(theta)
+        return theta
+
+    def _chart(self, term: Correlated) -> Elliptic | None:
+        if not self.priors.keys() >= {*term.scales}:
+            return None
+        places = [self.names.index(name) for name in (*term.scales, *term.pairs)]
+        return Elliptic.of(Centring.of(self._solver.frame, term), places)
 
     def _require_within_reach(self) -> None:
         if len(self.names) > sobol.MOST_DIMENSIONS:
@@ -135,20 +153,16 @@ def integrate(
     ]
     remote = tails.lacking(2.5) & ~tails.lacking(2)
 
-    def attempt(proposal: Proposal, count: int) -> tuple[Nodes, sobol.WeightedPoints, float]:
+    def attempt(proposal: Proposal, count: int) -> sobol.Attempt[Nodes]:
         found = sobol.weighed(conditional, proposal, count, rng).without_negligible()
         values, mass = conditional.at(found.points)[0], found.mass
-        scores = sobol.standard_scores(
-            mass, np.column_stack([found.points, *(values[n] for n in light)])
-        )
-        error = max(
-            found.evidence_error, *found.error_of(np.hstack([scores, scores**2 / 2])).tolist()
-        )
-        return (
-            ScrambledNodes(values, mass, mass, found.log_evidence, error, {}, remote),
-            found,
-            error,
-        )
+        # The weights' moments level off along the long tails of θ, so those are drawn in.
+        tamed = np.tanh(sobol.standard_scores(mass, found.points) / 2)
+        scores = sobol.standard_scores(mass, np.column_stack([tamed, *(values[n] for n in light)]))
+        terms = np.hstack([scores, (scores**2 - 1) / 2])
+        error = max(found.evidence_error, *found.error_of(terms).tolist())
+        nodes = ScrambledNodes(values, mass, mass, found.log_evidence, error, {}, remote)
+        return sobol.Attempt(nodes, found, error, terms)
 
     counts = _FIRST_NODES, min(_MOST_NODES, _MOST_WORK / solver.frame.columns**3)
     return sobol.converged(attempt, conditional.proposal(rng, likely()), counts, tolerance)

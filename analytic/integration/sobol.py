@@ -93,26 +93,43 @@ def weighed(
     return found
 
 
+@dataclass(frozen=True, eq=False)
+class Attempt[Result]:
+    """A result on one set of nodes. Its `error` is the largest of its averages', in sds."""
+
+    result: Result
+    nodes: WeightedPoints
+    error: float
+    terms: Array  # (K, Q): at each node, what is averaged, standardised and less its mean
+
+    def needed_mass(self) -> Array:
+        """Where more nodes would do most for the worst averages: the density × the terms' size."""
+        nodes, terms = self.nodes, np.nan_to_num(self.terms, posinf=0.0, neginf=0.0)
+        errors = nodes.error_of(terms) ** 2
+        sizes = np.sqrt(terms**2 @ errors)
+        mass = nodes.mass * (1 + sizes / (nodes.mass @ sizes or 1.0))
+        return np.asarray(mass / mass.sum())
+
+
 def converged[Result](
-    attempt: Callable[[Proposal, int], tuple[Result, WeightedPoints, float]],
+    attempt: Callable[[Proposal, int], Attempt[Result]],
     proposal: Proposal,
     counts: tuple[int, float],
     tolerance: float,
 ) -> Result:
     """Integrate on ever more nodes, between these `counts`, until the error is within tolerance.
 
-    `attempt` places about so many fresh nodes, and returns its result, the nodes and its error.
+    `attempt` places about so many fresh nodes.
     """
     count, most = counts
     while True:
-        result, nodes, error = attempt(proposal, count)
-        if error <= tolerance or 2 * count > most:
-            return result
-        growth = 2 ** math.ceil(1.4 * math.log2(1.2 * error / tolerance))
-        if error > 3 * tolerance:  # a log sd's long tail, which the few nodes of adapting missed
-            theta = nodes.without_negligible().points
-            spread = nodes.mass * (1 + (standard_scores(nodes.mass, theta) ** 2).mean(1))
-            proposal = proposal.adapted(theta, spread / spread.sum(), grow=True).widened()
+        found = attempt(proposal, count)
+        if found.error <= tolerance or 2 * count > most:
+            return found.result
+        growth = 2 ** math.ceil(1.4 * math.log2(1.1 * found.error / tolerance))
+        if found.error > 2 * tolerance:  # a long tail, which the few nodes of adapting missed
+            theta = found.nodes.without_negligible().points
+            proposal = proposal.adapted(theta, found.needed_mass(), grow=True).widened()
             growth = 2
         count *= min(growth, 2 ** int(math.log2(most / count)))
 

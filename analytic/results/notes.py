@@ -41,8 +41,6 @@ def on_maxima(model: Model, frame: Frame, maxima: tuple[Maximum, ...]) -> Iterat
             "others, as at a correlation of ±1. This is the limiting answer. A hyperprior would "
             "avoid it."
         )
-    if best.is_local:
-        yield "With several scales the search has three starts, so a higher maximum may exist."
     if best.noise_sd == 0:
         yield (
             "The evidence has no finite maximum: it is highest as β → ∞, a perfect fit. "
@@ -90,7 +88,8 @@ def on_relevance(model: Model, sds: dict[str, float], noise_sd: float) -> Iterat
 
 
 def on_groups(model: Model, frame: Frame) -> Iterator[str]:
-    if {*model.scales} - {WEIGHT, NOISE} and (said := confusion(frame, [*model.hyperpriors])):
+    free = [*model.hyperpriors, *model.free_correlations]
+    if {*model.scales} - {WEIGHT, NOISE} and (said := confusion(frame, free)):
         yield f"{said} The hyperpriors decide it."
 
 

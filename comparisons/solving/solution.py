@@ -11,7 +11,6 @@ import numpy as np
 from analytic import InputError, display
 from analytic.integration import sobol
 from analytic.integration.proposal import Proposal
-from analytic.integration.sobol import WeightedPoints
 from analytic.results import tabulated
 from analytic.solvers import quadratic
 from analytic.spec.arrays import Array, read_only
@@ -26,6 +25,7 @@ from pymc_models.density import Density
 
 _FIRST_NODES, _MOST_NODES = 2**11, 2**18
 _MOST_GRADIENTS, _MOST_NUMBERS = 2_000_000, 25_000_000
+_PATIENCE = 4  # times the first nodes, up to which a withheld moment is pursued
 _MOST_ROWS = 12
 
 
@@ -211,17 +211,20 @@ def _converged(integrand: Integrand, tolerance: float, rng: np.random.Generator)
     density = integrand.density
     outputs = Outputs.of(integrand, _within_limit(density), rng)
     most = min(_MOST_NODES, _MOST_GRADIENTS // integrand.solver.cost, _MOST_NUMBERS // outputs.size)
-    count = _FIRST_NODES * (4 if integrand.solver.cost < 10 else 1) if integrand.dimensions else 256
+    first = _FIRST_NODES * (4 if integrand.solver.cost < 10 else 1) if integrand.dimensions else 256
     size = int(min(np.clip(0.25 / tolerance**2, 2**16, 2**20), _MOST_NUMBERS // density.size))
 
-    def attempt(proposal: Proposal, count: int) -> tuple[Solution, WeightedPoints, float]:
+    def attempt(proposal: Proposal, count: int) -> sobol.Attempt[Solution]:
         adapted = replace(outputs, integrand=replace(integrand, proposal=proposal))
         cloud = Cloud.of(adapted, count, size, rng)
-        solution = Solution(cloud, summaries.of_cloud(cloud, rng), tolerance)
-        return solution, cloud.nodes, solution.error
+        found = summaries.of_cloud(cloud, rng)
+        solution, terms = Solution(cloud, found, tolerance), [one.worst for one in found.values()]
+        is_owed = count <= _PATIENCE * first and any(one.is_pending for one in found.values())
+        error = max(solution.error, 3 * tolerance * is_owed)
+        return sobol.Attempt(solution, cloud.nodes, error, np.hstack(terms))
 
     try:
-        counts = count, most if integrand.dimensions else count
+        counts = first, most if integrand.dimensions else first
         return sobol.converged(attempt, integrand.proposal, counts, tolerance)
     except NotGaussian as found:
         barred = [name for name in density.blocks if name not in integrand.gaussian]

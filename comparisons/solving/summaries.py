@@ -22,6 +22,8 @@ class Summary:
     sd: Array
     error: float  # the largest of any that is given, in sds
     lacks_mean: bool  # some mean does not exist, rather than being out of reach
+    is_pending: bool  # some moment is withheld that better nodes should give
+    worst: Array  # (K, 2): at each node, the terms of the roughest mean and of the roughest variance
 
 
 def of_cloud(cloud: Cloud, rng: np.random.Generator) -> dict[str, Summary]:
@@ -79,8 +81,16 @@ def _summary(cloud: Cloud, name: str, far: list[Moments], rng: np.random.Generat
     mean_error = nodes.error_of(means) / np.where(is_rough | is_constant, width, sd)
     no_mean |= is_dominated(1) | ~(mean_error < _ROUGHEST)
     errors = np.append(mean_error[~no_mean], sd_error[~is_rough & ~is_constant & ~no_mean])
+    # An average converges at the usual rate only if its own terms have a variance.
+    is_tame = ~(no_sd | is_constant | lacks(4)) & (unseen < _ROUGHEST * sd**2)
+    is_open = is_tame | ~(is_rough | is_constant)
+    j = np.argmax(np.nan_to_num(sd_error) * is_open)
+    worst = np.column_stack([(means[:, j] - mean[j]) / sd[j], (squares[:, j] / sd[j] ** 2 - 1) / 2])
     sd = np.select([no_sd, is_rough | no_mean, is_constant], [np.inf, np.nan, 0.0], sd)
-    return Summary(np.where(no_mean, np.nan, mean), sd, float(errors.max(initial=0.0)), lacks_mean)
+    return Summary(
+        np.where(no_mean, np.nan, mean), sd, float(errors.max(initial=0.0)), lacks_mean,
+        bool((is_tame & is_rough).any()), worst if is_open[j] else np.zeros_like(worst),
+    )  # fmt: skip
 
 
 def _unseen_variance(cloud: Cloud, name: str, mean: Array, rng: np.random.Generator) -> Array:

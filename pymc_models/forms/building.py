@@ -10,7 +10,7 @@ from analytic.spec.arrays import as_row_sd
 from analytic.spec.blocks import NOISE, WEIGHT
 from analytic.spec.errors import InputError, suggest
 from analytic.spec.model import Model, as_model
-from pymc_models.forms import predictive, pymc_priors, textbook, whitened
+from pymc_models.forms import penalties, predictive, pymc_priors, textbook, whitened
 
 FORMS = {"textbook": textbook, "whitened": whitened}
 
@@ -56,7 +56,7 @@ def choose(model: Model, form: str) -> str:
     columns = len(model.names)
     if model.is_integrated or columns > 50 or model.summary.count * columns > 10_000:
         return "whitened"
-    root = whitened.stacked_penalties(model)[:, :-1]
+    root = penalties.stacked(model)[:, :-1]
     norms = np.linalg.norm(root, axis=0)
     # Chains start within 1 of the prior mean, whatever the weights' units are.
     near_unit = norms.min() > 1e-4 and norms.max() < 1e4

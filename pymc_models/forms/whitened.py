@@ -16,65 +16,15 @@ from analytic.spec.blocks import NOISE, MultivariateNormal
 from analytic.spec.model import Model
 from analytic.spec.priors import Normal
 from analytic.spec.scales import fixed_sds
-from pymc_models.forms import pymc_correlations, pymc_priors
+from pymc_models.forms import penalties, pymc_correlations, pymc_priors
 from pymc_models.forms.pymc_correlations import Triangle
 from pymc_models.forms.pymc_priors import Given, StatedScale, Tensor
 
 
-def rough_scales(model: Model) -> dict[str, float]:
-    """For each scale, an sd of the right order of magnitude."""
-    factor, count = model.summary.factor, model.summary.count
-    size = float(np.linalg.norm(factor[:, -1])) or 1.0
-    residual = abs(factor[-1, -1]) if len(factor) > len(model.names) else 0.0
-    guesses = {
-        which: size / (float(np.linalg.norm(factor[:, columns])) or 1.0)
-        for which, columns in model.scaled_columns.items()
-    }
-    guesses[NOISE] = (residual if residual > 1e-12 * size else size) / math.sqrt(count)
-    guesses |= fixed_sds(model.scales)
-    return _refined(model, guesses) if len(guesses) > 2 and model.hyperpriors else guesses
-
-
-def _refined(model: Model, guesses: dict[str, float]) -> dict[str, float]:
-    """Several blocks share their axes only near one ratio of their sds, so that must be typical.
-
-    Each sd moves to what its term leaves unexplained, over the share of its rows that are free.
-    """
-    terms = penalties(model)
-    counts = [*map(len, model.scaled_columns.values()), model.summary.count]
-    for _ in range(10):
-        stacked = _stacked(terms, guesses)
-        q = np.linalg.qr(stacked[:, :-1]).Q
-        residual, leverage = stacked[:, -1] - q @ (stacked[:, -1] @ q), (q**2).sum(1)
-        ends = np.cumsum([len(term) for term in terms])
-        parts = zip(
-            guesses, counts, np.split(residual, ends), np.split(leverage, ends), strict=False
-        )
-        # One more row, at the present sd, keeps an sd from running to 0.
-        guesses = guesses | {
-            name: guesses[name] * math.sqrt((own @ own + 1) / (count - used.sum() + 1))
-            for name, count, own, used in parts
-            if name in model.hyperpriors
-        }
-    return guesses
-
-
-def penalties(model: Model) -> list[np.ndarray]:
-    """[A b] for each term ‖b − Aw‖² of −2 log density, at sd 1: each scale's, then own priors'."""
-    mean, sd = model.own_moments()
-    prior = np.column_stack([np.diag(1 / sd), mean / sd])
-    for columns, joint in model.joint_priors:
-        prior[columns] = np.linalg.solve(joint.root, prior[columns])
-    blocks = (prior[columns] for columns in model.scaled_columns.values())
-    return [*blocks, model.summary.factor, prior[model.columns_with((Normal, MultivariateNormal))]]
-
-
-def stacked_penalties(model: Model) -> np.ndarray:
-    return _stacked(penalties(model), rough_scales(model))
-
-
-def _stacked(terms: list[np.ndarray], sds: dict[str, float]) -> np.ndarray:
-    return np.vstack([term / sd for term, sd in zip(terms, (*sds.values(), 1.0), strict=True)])
+def _has_free_blocks(model: Model) -> bool:
+    """Whether there are several, and the prior of some has a free hyperparameter."""
+    is_free = model.scaled_columns.keys() & model.hyperpriors.keys() or model.free_correlations
+    return bool(is_free) and len(model.scaled_columns) > 1
 
 
 def data(model: Model) -> dict[str, Any]:
@@ -82,10 +32,9 @@ def data(model: Model) -> dict[str, Any]:
 
     It is the generalised SVD of the first (a block's prior, or else the rows) against the others.
     """
-    terms, stacked = penalties(model), stacked_penalties(model)
+    terms, stacked = penalties.of_terms(model), penalties.stacked(model)
     q, triangle = np.linalg.qr(stacked[:, :-1])
-    has_free_block = bool(model.scaled_columns.keys() & model.hyperpriors.keys())
-    if len(model.scaled_columns) > 1 and has_free_block:
+    if _has_free_blocks(model):
         axes = _within_blocks(model, triangle)
         log_det = np.linalg.slogdet(axes).logabsdet
     else:
@@ -105,10 +54,13 @@ def data(model: Model) -> dict[str, Any]:
     curvatures = [(slopes**2).sum(0) for slopes, _ in along]
     curvatures += [2 * (a * b).sum(0) for (a, _), (b, _) in pairs]
     pulls = [misfit @ slopes for slopes, misfit in along]
-    across = [a_misfit @ b + b_misfit @ a for (a, a_misfit), (b, b_misfit) in pairs]
-    # That pull takes the other block to be at its centre, which makes a funnel as its sd nears 0.
-    pulls += map(np.zeros_like, across) if has_free_block else across
-    return {
+    pulls += [a_misfit @ b + b_misfit @ a for (a, a_misfit), (b, b_misfit) in pairs]
+    # What the rows and the own priors add between the axes of a term that share a place.
+    couplings = {
+        f"coupling_{place}": [np.einsum("rli,rlj->ijl", *[a[:, levels]] * 2) for a, _ in along[-2:]]
+        for place, levels in enumerate(map(model.levels_of, model.correlated))
+    }
+    return couplings | {
         "axes": axes,
         "centre": centre,
         "log_det_axes": log_det,
@@ -124,16 +76,23 @@ def data(model: Model) -> dict[str, Any]:
 def _within_blocks(model: Model, triangle: np.ndarray) -> np.ndarray:
     """Axes that each move one block, and the unscaled columns to make up for it.
 
-    An axis that moved two would give a funnel wherever the sd of one is near 0.
+    An axis that moved two would give a funnel wherever the sd of one is near 0. The blocks of a
+    correlated term turn their levels alike, so that its prior ties only axes in the same place.
     """
     axes, rest = np.zeros_like(triangle), np.flatnonzero([p is not None for p in model.priors])
     q, root = np.linalg.qr(triangle[:, rest])
     axes[np.ix_(rest, rest)] = inverse = np.linalg.inv(root)
-    for columns in model.scaled_columns.values():
-        shared = q.T @ triangle[:, columns]
-        _, lengths, turn = np.linalg.svd(triangle[:, columns] - q @ shared, full_matrices=False)
-        axes[np.ix_(columns, columns)] = own = turn.T / lengths
-        axes[np.ix_(rest, columns)] = -inverse @ shared @ own
+    left, turns = triangle - q @ (q.T @ triangle), {}
+    for term in model.correlated:
+        centred = left[:, model.levels_of(term)] @ np.linalg.inv(penalties.centring(model, term))
+        turn = np.linalg.eigh(np.einsum("rli,rmi->lm", centred, centred, optimize=True))[1]
+        turns |= dict.fromkeys(term.scales, turn)
+    for name, columns in model.scaled_columns.items():
+        if name not in turns:
+            _, lengths, turn = np.linalg.svd(left[:, columns], full_matrices=False)
+            turns[name] = turn.T / lengths
+        axes[np.ix_(columns, columns)] = turns[name]
+        axes[np.ix_(rest, columns)] = -inverse @ q.T @ triangle[:, columns] @ turns[name]
     return axes
 
 
@@ -148,11 +107,22 @@ def declare(model: Model, given: Given) -> StatedScale:
         for terms in (given["curvatures"], given["pulls"])
     )
     whitened = pm.Flat("whitened", shape=len(model.names))
-    along_axes = pull / precision + whitened / pm.math.sqrt(precision)
+    pivots = pm.math.sqrt(precision)
+    along_axes = pull / precision + whitened / pivots
+    ties = iter(factors[len(scales) + 1 :])
+    for place, term in enumerate(model.correlated if _has_free_blocks(model) else ()):
+        columns, coupling = model.levels_of(term).T, given[f"coupling_{place}"]
+        block = {(i, i): precision[own] for i, own in enumerate(columns)}
+        for i, j in term.pairs.values():
+            block[j, i] = next(ties) + coupling[0, i, j] / noise.sd**2 + coupling[1, i, j]
+        factor = pymc_correlations.cholesky(block, len(columns))
+        moved = pymc_correlations.gaussian(factor, *([v[c] for c in columns] for v in (pull, whitened)))
+        for own, row, values in zip(columns, factor, moved, strict=True):
+            pivots, along_axes = pivots[own].set(row[-1]), along_axes[own].set(values)
     weights = pm.Deterministic(
         "weights", given["centre"] + given["axes"] @ along_axes, dims="column"
     )
-    pm.Potential("jacobian", given["log_det_axes"] - pm.math.log(precision).sum() / 2)
+    pm.Potential("jacobian", given["log_det_axes"] - pm.math.log(pivots).sum())
 
     prior = pm.Normal.dist(**pymc_priors.weight_prior(scales, given, slice(None)))
     log_prior = pm.logp(prior, weights)[pymc_priors.independent_columns(model)].sum()

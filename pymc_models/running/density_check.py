@@ -5,7 +5,7 @@ import numpy as np
 from analytic.spec.blocks import NOISE
 from analytic.spec.errors import InputError
 from analytic.spec.model import Model
-from pymc_models.forms import pymc_correlations, pymc_priors, textbook, whitened
+from pymc_models.forms import penalties, pymc_correlations, pymc_priors, textbook
 from pymc_models.running import program
 
 _POINTS = 3
@@ -20,7 +20,7 @@ def confirm(model: Model, rng: np.random.Generator) -> float:
     """
     reduced, raw = program.load(model, "whitened"), program.load(model, "textbook")
     size = len(model.names)
-    rough = whitened.rough_scales(model)
+    rough = penalties.rough_scales(model)
     gaps = []
     for _ in range(_POINTS):
         point = {"whitened": rng.normal(size=size)}

@@ -17,7 +17,7 @@ from pytensor.graph import vectorize_graph
 
 from analytic.spec.model import Model
 from analytic.spec.priors import Flat
-from pymc_models.forms import building
+from pymc_models.forms import building, ridges
 from pymc_models.running import native
 
 type Amendment = Callable[[Model, pm.Model], object]
@@ -61,6 +61,10 @@ class Program:
             building.FORMS[form].declare(model, given)
             if amend:
                 amend(model, self.built)
+        self.sampled = self.built  # or the same density in variables that suit NUTS better
+        if form == "whitened" and ridges.of(model):
+            self.sampled = ridges.straightened(model, self.built, given, self.reported)
+        self.ridge_starts: dict[int, float] = {}
         free = model.hyperpriors if form == "whitened" else {}
         self.starts = {f"{which}_{s.on}": pytensor.shared(1.0) for which, s in free.items()}
         self._steps: dict[float, pm.NUTS] = {}
@@ -70,11 +74,21 @@ class Program:
 
     def nuts_step(self, target_accept: float) -> pm.NUTS:
         if target_accept not in self._steps:
-            self._steps[target_accept] = pm.NUTS(model=self.built, target_accept=target_accept)
+            self._steps[target_accept] = pm.NUTS(model=self.sampled, target_accept=target_accept)
         return self._steps[target_accept]
 
+    def starting_point(self, seed: int) -> dict[str, Any]:
+        """Of the values of `sampled`."""
+        point = dict(self._jittered(seed))
+        if self.sampled is self.built:
+            return point
+        joined, rng = _joined(point, self.built), np.random.default_rng(seed)
+        for place, value in self.ridge_starts.items():
+            joined[place] = value + rng.uniform(-0.5, 0.5)
+        return {"joined": joined}
+
     @cached_property
-    def starting_point(self) -> Any:
+    def _jittered(self) -> Any:
         with pytensor.config.change_flags(mode="FAST_COMPILE"):
             return make_initial_point_fn(
                 model=self.built, overrides={**self.starts}, jitter_rvs=set(self.built.free_RVs)
@@ -106,38 +120,41 @@ class Program:
         def build(**options: Any) -> Any:
             # nutpie names its own mode for the density. This spares its helpers, which run once.
             with pytensor.config.change_flags(mode="FAST_COMPILE"):
-                return nutpie.compile_pymc_model(self.built, var_names=self.reported, **options)
+                return nutpie.compile_pymc_model(self.sampled, var_names=self.reported, **options)
 
         found = (
             native.compiled(self._structure, build, self._is_mine) if self._structure else build()
         )
-        in_turn, starting_point = threading.Lock(), self.starting_point
+        in_turn = threading.Lock()
+        self.starting_point(0)  # it compiles, which the chains' threads must not
 
         def start(seed: int) -> np.ndarray:
             with in_turn:  # each chain asks from its own thread
-                return self._joined(starting_point(seed))
+                return _joined(self.starting_point(seed), self.sampled)
 
         return dataclasses.replace(found, initial_point_func=start)
 
     def _with_numbers(self, compiled: Any) -> Any:
         return compiled.with_data(numbers=self.numbers.get_value(borrow=True))
 
-    def _joined(self, point: dict[str, Any]) -> np.ndarray:
-        return np.concatenate([point[value.name] for value in self.built.value_vars], axis=None)
-
     def _is_mine(self, compiled: Any) -> bool:
         """Whether machine code gives this model's density and reported values, at two points."""
-        by_name = {value.name: value for value in self.built.value_vars}
-        variables = [by_name[n] if n in by_name else self.built[n] for n in compiled.shape_info[0]]
-        if not {*self.reported} <= {*compiled.shape_info[0]}:
+        built, names = self.sampled, compiled.shape_info[0]
+        if not {*self.reported} <= {*names}:
             return False
-        values = _interpreted(self.built.replace_rvs_by_values(variables), self.built.value_vars)
+        by_name = built.named_vars | {value.name: value for value in built.value_vars}
+        graphs = built.replace_rvs_by_values([by_name[name] for name in names])
+        values = _interpreted([built.logp(), *graphs], built.value_vars)
         for point in map(self.starting_point, (0, 1)):
-            found = native.evaluate(self._with_numbers(compiled), self._joined(point))
-            expected = np.concatenate([self.log_density(point), *values(point)], axis=None)
+            found = native.evaluate(self._with_numbers(compiled), _joined(point, built))
+            expected = np.concatenate(values(point), axis=None)
             if not np.allclose(found, expected, rtol=1e-9, atol=0):
                 return False
         return True
+
+
+def _joined(point: dict[str, Any], built: pm.Model) -> np.ndarray:
+    return np.concatenate([point[value.name] for value in built.value_vars], axis=None)
 
 
 def _interpreted(output: Any, inputs: list[Any]) -> Function:
@@ -149,12 +166,13 @@ def _interpreted(output: Any, inputs: list[Any]) -> Function:
 
 def load(model: Model, form: str, amend: Amendment | None = None) -> Program:
     """The program for this model's structure, now holding this model's numbers."""
-    numbers = building.data(model, form)
+    numbers = building.data(model, form) | ridges.data(model)
     shapes = tuple((name, value.shape) for name, value in numbers.items())
     structure = (
         form,
         shapes,
         amend,
+        tuple(ridges.of(model)),
         tuple(isinstance(prior, Flat) for prior in model.priors),
         tuple(tuple(columns.tolist()) for columns, _ in model.joint_priors),
         tuple((term.scales, model.levels_of(term).tobytes()) for term in model.correlated),

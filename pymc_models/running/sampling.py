@@ -142,7 +142,7 @@ def _pymc(loaded: program.Program, settings: Settings, seed: int) -> Any:
         progressbar=settings.shows_progress,
         quiet=not settings.shows_progress,
         compute_convergence_checks=False,
-        model=loaded.built,
+        model=loaded.sampled,
     )
     if raw["posterior"]["weights"].shape[:2] != (settings.chains, settings.draws):
         raise KeyboardInterrupt  # which PyMC caught

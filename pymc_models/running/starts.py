@@ -9,7 +9,7 @@ import itertools
 import numpy as np
 
 from analytic.spec.model import Model
-from pymc_models.forms import pymc_correlations, pymc_priors, whitened
+from pymc_models.forms import penalties, pymc_correlations, pymc_priors, ridges
 from pymc_models.running.program import Program
 
 _LOG_OFFSETS = np.linspace(-12, 12, 25)
@@ -17,7 +17,7 @@ _LOG_OFFSETS = np.linspace(-12, 12, 25)
 
 def move_to_peak(loaded: Program, model: Model) -> None:
     """Start the free scales where PyMC's density is highest on a coarse grid, two at a time."""
-    rough, free = whitened.rough_scales(model), model.hyperpriors
+    rough, free = penalties.rough_scales(model), model.hyperpriors
     best = {which: np.log(rough[which]) for which in free}
     point = {name: np.zeros(size) for name, size in pymc_correlations.free_values(model).items()}
     point["whitened"] = np.zeros(len(model.names))
@@ -33,3 +33,4 @@ def move_to_peak(loaded: Program, model: Model) -> None:
         loaded.starts[f"{which}_{scale.on}"].set_value(
             pymc_priors.unconstrained(which, scale, best[which])[2]
         )
+    loaded.ridge_starts = ridges.starts(model, loaded.built)
