@@ -34,6 +34,7 @@ study: $(VENV)/has-dev
 
 samplers: $(VENV)/has-samplers
 	$(BIN)/python -m benchmarks.sampler_table
+	$(BIN)/python -m benchmarks.pathfinder_slips
 
 bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks.speed

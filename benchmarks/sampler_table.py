@@ -12,11 +12,15 @@ from comparisons.scoring.scoreboard import size
 
 MARKS = {"pass": "✓", "fail": "**✗**", "inconclusive": "?", None: "lost"}
 TABLES: dict[str, Callable[[Cell], str]] = {
-    "verdicts": lambda cell: f"{MARKS[cell.verdict]} {size(cell.error)}",
+    "verdicts": lambda cell: " ".join(
+        [MARKS[cell.verdict], *cell.tally.split()[1:], size(cell.error)]
+    ),
     "ess": lambda cell: (
         f"{count(cell.implied_ess)} / {count(cell.claimed_ess)}{' **!**' * cell.overclaims}"
     ),
-    "costs": lambda cell: f"{size(cell.error_per_gradient) or '–'} / {size(cell.error_per_second)}",
+    "costs": lambda cell: (
+        f"{size(cell.error_per_gradient) or '–'} / {size(cell.error_per_second) or '–'}"
+    ),
 }
 
 
@@ -27,8 +31,11 @@ def publish_tables(score: comparisons.Score) -> None:
     for name, shown in TABLES.items():
         rows = [[p, *(shown(score[p, s]) for s in score.samplers)] for p in score.problems]
         publish("samplers.md", name, ["problem", *score.samplers], rows)
+    publish(
+        "samplers.md", "best", ["which did best"], [[score.on_problem(p)] for p in score.problems]
+    )
     trials = [trial for cell in score.cells for trial in cell.trials]
-    ratios = [one.error / one.resolution for one in trials if one.verdict == "pass"]
+    ratios = [one.error_of_any_check / one.resolution for one in trials if one.verdict == "pass"]
     header = ["runs", "`pass`", "largest true error of a pass, over its resolution"]
     publish(
         "samplers.md",

@@ -13,7 +13,14 @@ import scipy.stats
 import comparisons
 import pymc_models
 from analytic import Model
-from benchmarks import FIRST_SEED, doubted_trials, group_trials, own_model_trials, trials
+from benchmarks import (
+    FIRST_SEED,
+    doubted_trials,
+    group_trials,
+    own_model_trials,
+    search_trials,
+    trials,
+)
 from benchmarks.pages import publish
 from comparisons import sine
 from comparisons.calibration import parallel
@@ -139,6 +146,43 @@ def own_model_errors(executor: Executor) -> Rows:
         yield [name, f"{(runs.true <= 3 * runs.stated).sum()} of {len(runs)}", *sizes]
 
 
+def rough_posteriors(executor: Executor) -> Rows:
+    every = {
+        k: repeat(partial(search_trials.rough_run, k), 25, executor) for k in search_trials.ROUGH
+    }
+    for kind, runs in (every | {"all": pd.concat(every)}).items():
+        yield [
+            kind,
+            f"{runs.answered.sum()} of {len(runs)}",
+            str(runs.wrong.sum()),
+            f"{runs.off.max():.4f}",
+        ]
+
+
+def evidence_peaks(executor: Executor) -> Rows:
+    for kind in search_trials.DESIGNS:
+        below = repeat(partial(search_trials.evidence_run, kind), 100, executor).below
+        yield [
+            kind,
+            f"{(below > 0.1).sum()} of {len(below)}",
+            f"{below.max():.3f}",
+            str((below < -0.1).sum()),
+        ]
+
+
+def uncentred_slopes(executor: Executor) -> Rows:
+    run = partial(search_trials.slope_run, seed=FIRST_SEED)
+    for (source, formula), found in zip(
+        search_trials.SLOPES.items(), executor.map(run, search_trials.SLOPES), strict=True
+    ):
+        cells = (
+            f"{found['error']:.4f}",
+            f"{found['seconds']:.1f}",
+            "`pass`" if found["pass"] else "no",
+        )
+        yield ["::".join(source), formula.replace("|", r"\|"), *cells]
+
+
 def exact_draws_on_problems(executor: Executor) -> Rows:
     return _verdicts(trials.exact_run, comparisons.problems.NAMES, executor)
 
@@ -190,6 +234,9 @@ TABLES = {
         "true error (median)",
         "largest",
     ],
+    rough_posteriors: ["posterior", "answered", "wrong", "largest error, in sds"],
+    evidence_peaks: ["design", "over 0.1 below", "most below", "over 0.1 above"],
+    uncentred_slopes: ["data", "model", "`.error`", "seconds", "`compare`"],
     exact_draws_on_problems: ["problem", "`fail`", "any check differs", "`pass`"],
     hmc_on_problems: ["problem", "`pass`", "`fail`", "to the power 0.7: `pass`", "`fail`"],
     calibration: ["sampler", "verdict", "band half-width", "unhealthy fits", "time"],
@@ -198,6 +245,9 @@ PAGES = {
     exact_draws_on_problems: "samplers.md",
     hmc_on_problems: "samplers.md",
     grouped_runs: "groups.md",
+    evidence_peaks: "groups.md",
+    uncentred_slopes: "groups.md",
+    rough_posteriors: "own-models.md",
     own_model_runs: "own-models.md",
     own_model_errors: "own-models.md",
 }

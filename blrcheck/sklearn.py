@@ -1,5 +1,6 @@
 """The exact regression as a scikit-learn estimator, in place of `BayesianRidge`."""
 
+import copy
 import dataclasses
 import warnings
 from typing import Any, Self
@@ -20,6 +21,8 @@ from analytic.spec.arrays import Array, as_each, as_flag
 from analytic.spec.scales import ScaleArgument
 
 __all__ = ["BayesianRegression"]
+
+_MOST_ROWS = 1e9  # past this, rounding in the likelihood would drown what the weights' prior adds
 
 
 class BayesianRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -62,6 +65,13 @@ class BayesianRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """A row with a `sample_weight` of 3 counts as three rows, as in scikit-learn."""
+        # A copy does the work, so that a refusal leaves this one as it was.
+        self.__dict__.update(vars(fitted := copy.copy(self)._fit(X, y, sample_weight)))
+        if not hasattr(fitted, "feature_names_in_"):
+            self.__dict__.pop("feature_names_in_", None)
+        return self
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
         self._has_intercept = has_intercept = as_flag(self.fit_intercept, "fit_intercept")
         X, y = validate_data(
             self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=1 + has_intercept
@@ -89,7 +99,7 @@ class BayesianRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.posterior_ = exact = fit(model.integrating_estimates() if is_integrated else model)
         if exact.noise_sd == 0 or len(exact.maxima) > 1:
             said = notes.on_maxima(exact.model, exact.solver.frame, exact.maxima)
-            warnings.warn(" ".join(said), stacklevel=2)
+            warnings.warn(" ".join(said), stacklevel=3)
 
         self.coef_, self.sigma_ = exact.mean[:size].copy(), exact.cov[:size, :size].copy()
         level = self._y_offset + exact.mean[size:].sum()
@@ -119,4 +129,9 @@ def _require_usable(counts: Array, columns: int) -> None:
         raise InputError(
             f"The sample weights count rows, and sum to only {counts.sum():.3g}. If they are "
             "relative, divide them by their mean."
+        )
+    if counts.sum() > _MOST_ROWS:
+        raise InputError(
+            f"The sample weights count rows, and sum to {counts.sum():.3g}, where the limit is "
+            f"{_MOST_ROWS:.0e}. If they are relative, divide them by their mean."
         )

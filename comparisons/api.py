@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analytic.spec.arrays import as_mapping, as_number
+from analytic.spec import progress
+from analytic.spec.arrays import as_mapping
+from analytic.spec.limits import TIME_LIMIT
 from comparisons import route
 from comparisons.run.printable import Comparison, Run
 from comparisons.targets.target import Request, Target, target_of
@@ -27,6 +29,8 @@ def check(
     tolerance: float = TOLERANCE,
     independent: bool = False,
     seed: int = 0,
+    at_offset: ArrayLike | None = None,
+    time_limit: float = TIME_LIMIT,
 ) -> Comparison:
     """Say whether the draws follow the exact distribution: pass, fail or inconclusive.
 
@@ -39,7 +43,7 @@ def check(
         An `analytic.Model` or its fit; a `pm.Model`, a `bambi.Model` or the result of `solve`; one
         of the `problems`; or a SciPy distribution for each variable by its name. There a tuple of
         names, such as ("mu", "s2"), takes a distribution of that many numbers.
-    at, at_row_sd
+    at, at_row_sd, at_offset
         The rows that a regression's `curve` and `prediction` were drawn at, unless the draws
         record them.
     var, only
@@ -48,8 +52,12 @@ def check(
         The coarsest resolution, in exact sds, that may pass.
     independent
         The draws are not a Markov chain, so their diagnostics are skipped.
+    time_limit
+        The seconds that the exact answer may take. It is then used as it is, with its true error.
     """
-    request = Request("check", at, at_row_sd, var, only, tolerance, independent, seed)
+    request = Request(
+        "check", at, at_row_sd, at_offset, var, only, tolerance, independent, seed, None, time_limit
+    )
     return route.assess(draws, target_of(exact, request)).comparison
 
 
@@ -77,13 +85,18 @@ def examine(
     independent: bool = False,
     seed: int = 0,
     var_names: Collection[str] | None = None,
+    at_offset: ArrayLike | None = None,
+    time_limit: float = TIME_LIMIT,
 ) -> Run:
     """`check`, with all else that a report shows.
 
     `var_names` are the variables that the report shows; all are still judged. For a regression, if
     neither `at` nor the draws give rows to predict at, up to 50 of the data's are used.
     """
-    request = Request("examine", at, at_row_sd, var, only, tolerance, independent, seed, var_names)
+    request = Request(
+        "examine", at, at_row_sd, at_offset, var, only, tolerance, independent, seed, var_names,
+        time_limit,
+    )  # fmt: skip
     return route.examined(draws, target_of(exact, request))
 
 
@@ -127,6 +140,8 @@ def compare(
     form: str = "auto",
     sampler: str = "nutpie",
     var_names: Any = None,
+    at_offset: ArrayLike | None = None,
+    time_limit: float = TIME_LIMIT,
 ) -> Run:
     """Sample the model with PyMC, and judge the draws against the exact answer.
 
@@ -141,18 +156,24 @@ def compare(
     from pymc_models.running.sampling import Settings  # noqa: PLC0415
 
     budget = Budget(Settings(draws, chains, form=form, sampler=sampler), max_draws, tolerance)
-    request = Request("compare", at, at_row_sd, tolerance=tolerance, seed=seed, var_names=var_names)
+    request = Request(
+        "compare", at, at_row_sd, at_offset, tolerance=tolerance, seed=seed, var_names=var_names,
+        time_limit=time_limit,
+    )  # fmt: skip
     return route.compared(target_of(model, request), budget)
 
 
-def solve(model: Any, *, tolerance: float = 0.001, seed: int = 0) -> "Solution":
+def solve(
+    model: Any, *, tolerance: float = 0.001, seed: int = 0, time_limit: float = TIME_LIMIT
+) -> "Solution":
     """The posterior of a `pm.Model` or a `bambi.Model`, by closed forms and quadrature.
 
     The unknowns that are Gaussian given the rest (up to 600) are handled exactly, and the rest (up
-    to 15) integrated until the error is within `tolerance` posterior sds or the work allowed runs
-    out. A model beyond that reach raises `InputError`, with the reason.
+    to 15) integrated until the error is within `tolerance` posterior sds or the work allowed, or
+    `time_limit` seconds, run out. A model beyond that reach raises `InputError`, with the reason.
     """
     from comparisons.solving.solution import solved  # noqa: PLC0415  as in `compare`
 
-    tolerance, target = as_number(tolerance, "The tolerance"), target_of(model, Request(seed=seed))
-    return solved(target.density, tolerance, np.random.default_rng(seed))
+    target = target_of(model, Request(tolerance=tolerance, seed=seed, time_limit=time_limit))
+    with progress.shown("Solving"), progress.allowing(time_limit):
+        return solved(target.density, tolerance, np.random.default_rng(seed))

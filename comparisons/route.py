@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from analytic.spec import progress
 from analytic.spec.errors import InputError, listed, suggest
 from comparisons.criticism import exhibits, psis
 from comparisons.criticism.arviz_groups import Groups
@@ -30,10 +31,13 @@ if TYPE_CHECKING:
     from comparisons.budget import Budget
 
 
+@progress.shown("Checking")
 def assess(source: Any, target: Target, false_alarm: float = FALSE_ALARM) -> Assessment:
     """Read, match, judge and explain one set of draws."""
-    target, match = target.read(source)
-    answer = target.answer(match)
+    with progress.shown("reading the draws"):
+        target, match = target.read(source)
+    with progress.shown("solving"), progress.allowing(target.request.time_limit):
+        answer = target.answer(match)
     judged = judge(answer, target.request.tolerance, false_alarm)
     left = (*match.unchecked, *answer.omissions(), *answer.unchecked(), *_unpaired(match))
     known: dict[str, Any] = {
@@ -82,13 +86,13 @@ def compared(target: Target, budget: "Budget") -> Run:
     if request.var_names is not None:  # a misspelt name is refused before the work
         variables = [name.partition("[")[0] for name in as_names(request.var_names)]
         _chosen({one.name: [*one.keys, one.vector or ""] for one in target.variables}, variables)
-    sampled, notes = target.to_sample(settings)
+    with progress.shown("Solving"), progress.allowing(request.time_limit):
+        sampled, notes = target.to_sample(settings)
     seeds = np.random.SeedSequence(request.seed).generate_state(len(sampled)).tolist()
     tests: list[Assessment] = []
     for one, seed in zip(sampled, seeds, strict=True):
         look = partial(_sample_and_assess, one)
-        numbers = sum(int(np.prod(variable.shape)) for variable in one.variables)
-        test, retries = budget.spend(look, numbers, seed, FALSE_ALARM / len(sampled))
+        test, retries = budget.spend(look, one.numbers_drawn, seed, FALSE_ALARM / len(sampled))
         tests, notes = [*tests, test], [*notes, *retries]
     return _run(target, tests, Provenance.now(request.seed, settings.sampler), notes)
 
@@ -97,6 +101,7 @@ def _sample_and_assess(target: Target, settings: Any, seed: int, false_alarm: fl
     return assess(target.sample(settings, seed), target, false_alarm)
 
 
+@progress.shown("Diagnosing")
 def diagnosed(source: Any, target: Target, rivals: Mapping[str, Any]) -> Run:
     """The same route with no answer, and so with no verdict."""
     target, match = target.read(source)
@@ -126,6 +131,7 @@ def diagnosed(source: Any, target: Target, rivals: Mapping[str, Any]) -> Run:
     return exhibits.added_to(run, "draws", groups, scalars, {"ranking": lambda: ranking})
 
 
+@progress.shown("Holding the model against its data")
 def _run(
     target: Target, tests: Sequence[Assessment], provenance: Provenance, notes: Sequence[str]
 ) -> Run:

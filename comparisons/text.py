@@ -1,6 +1,7 @@
 """Numbers, lists and tables as a person reads them."""
 
 import math
+import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -69,6 +70,15 @@ def joined(words: Iterable[str], most: int = 4) -> str:
 def spread(count: int, most: int) -> list[int]:
     """Up to `most` of `count` positions, evenly spaced."""
     return [int(index) for index in np.linspace(0, count - 1, min(count, most)).round()]
+
+
+def on_one_line(text: str) -> str:
+    """A user's label may hold a line break, or a code that would move a terminal's cursor."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", text)
+
+
+def printed(lines: Iterable[str]) -> str:
+    return "\n".join(on_one_line(line).rstrip() for line in lines)
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -1,6 +1,7 @@
 """Any PyMC model as NumPy functions of one vector: its unknowns, on the unconstrained space."""
 
 import contextlib
+import math
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -15,9 +16,9 @@ from pymc.logprob.utils import replace_rvs_by_values
 
 from analytic.spec.arrays import Array, Indices
 from analytic.spec.errors import InputError, listed
-from pymc_models import bends, graphs
+from pymc_models import bends, consistency, graphs, structure
 from pymc_models.graphs import Function, VectorLayout
-from pymc_models.user_model import UserModel, is_flat
+from pymc_models.user_model import UserModel
 
 _SATURATED = 30  # beyond this a transform rounds to its bound, so −∞ there may be no true wall
 _SPREADS = (1.0, 2.0, 10.0, 300.0)  # of starting points about the model's initial one
@@ -59,6 +60,9 @@ class Density:
         self.has_walls = bool(model.potentials or self._is_angle.any())
         if graphs.is_random(self._log_density):
             raise InputError("The model's log density is random, as with a Minibatch or Simulator.")
+        self.numbers = self.size + sum(math.prod(self.shapes[rv.name]) for rv in model.observed_RVs)
+        self.may_be_rough = self.has_walls or structure.may_be_rough(model, self._log_density)
+        consistency.require_true_jacobians(user_model)
         places = bends.bent([self._log_density], layout.values)
         self.bent = [name for place, name in enumerate(self.blocks) if place in places]
         self._graphs = dict(zip(named, found, strict=True))
@@ -106,7 +110,7 @@ class Density:
             np.resize(_SPREADS, (count, 1)), np.where(self._is_transformed, 4, np.inf)
         )
         drawn, scattered = first + spreads * rng.normal(size=(2, count, self.size))
-        proper = {rv: "prior" for rv in model.free_RVs if not is_flat(rv)}
+        proper = {rv: "prior" for rv in model.free_RVs if not structure.is_flat(rv)}
         # A prior may have no way to draw from it, and the scattered points must then do.
         with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
             draw = make_initial_point_fn(model=model, overrides=proper)

@@ -19,6 +19,7 @@ from pytensor.scan.op import Scan
 from pytensor.xtensor import as_xtensor
 from pytensor.xtensor.random.type import XRandomGeneratorType, rng_to_xrng
 
+from analytic.spec import progress
 from analytic.spec.arrays import Array
 
 type Function = Callable[[Array], Array]  # from P points (P × D) to the Q numbers of each (P × Q)
@@ -48,7 +49,7 @@ class VectorLayout:
         # That rewrite fails on a broadcast, harmlessly, but prints a traceback.
         mode = pytensor.compile.get_default_mode().excluding("local_sign_div")
         settings = {"mode": mode, "trust_input": True, "on_unused_input": "ignore"}
-        with warnings.catch_warnings(action="ignore"):  # of PyTensor's backends
+        with warnings.catch_warnings(action="ignore"), progress.shown("compiling the model"):
             one = pm.pytensorf.compile([self.vector], graph.ravel(), **settings)
             width = len(one(self.initial))
         return lambda points: _at_each(one, points, width)
@@ -165,6 +166,8 @@ def _at_each(function: Callable[[Array], Array], points: Array, width: int) -> A
     found = np.full((len(points), width), math.nan)
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
         for place, point in enumerate(np.ascontiguousarray(points)):
+            if not place % 16:
+                progress.require_time()
             try:  # noqa: SIM105  this loop is hot
                 found[place] = function(point)
             except (ArithmeticError, ValueError):  # which includes a matrix that is singular

@@ -1,4 +1,4 @@
-"""What a model's graph shows of how it is built: its group effects and its constraints."""
+"""What a model's graph shows of how it is built: its group effects, constraints and constants."""
 
 import itertools
 from collections.abc import Iterator
@@ -6,12 +6,16 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+from pymc.distributions.custom import CustomDistRV, CustomSymbolicDistRV
 from pymc.distributions.transforms import _default_transform
 from pytensor.graph import ancestors
+from pytensor.tensor.random.op import RandomVariable
 
 from pymc_models import bends, graphs
 
 _PRODUCTS = ("Mul", "Dot", "Einsum")
+_UNNORMALISED = ("CARRV", "ICARRV", "EulerMaruyamaRV")  # PyMC leaves a term out of their logp
+_WAVES = ("Sin", "Cos", "Tan", "Mod")
 _WITH_A_SCALE = (
     "Normal", "MvNormal", "ZeroSumNormal", "LogNormal", "StudentT", "MvStudentT", "Laplace",
     "Cauchy", "Logistic", "RandomWalk",
@@ -33,6 +37,47 @@ def constrained(model: pm.Model) -> list[str]:
         and type(transform) is not type(_default_transform(rv.owner.op, rv))
         and not hasattr(rv.type, "dims")  # pymc.dims has defaults of its own, and no ordering
     ]
+
+
+def is_flat(rv: Any) -> bool:
+    """Whether it has a flat prior, or starts from one as a random walk may."""
+    return any(_kind(operation) in ("FlatRV", "HalfFlatRV") for operation in _distributions(rv))
+
+
+def is_custom(rv: Any) -> bool:
+    """Whether the user wrote its distribution, or a part of it."""
+    return any(
+        isinstance(operation, CustomDistRV | CustomSymbolicDistRV)
+        or not type(operation).__module__.startswith(("pymc.", "pytensor."))
+        for operation in _distributions(rv)
+    )
+
+
+def _distributions(rv: Any) -> list[Any]:
+    """Its own, and those that it is built from. Other variables of the model have names."""
+    named = [one for one in ancestors([rv]) if one.name and one is not rv]
+    nodes = (one.owner for one in ancestors([rv], named) if one.owner and one not in named)
+    operations = (getattr(node.op, "core_op", node.op) for node in nodes)
+    return [op for op in operations if isinstance(op, RandomVariable | pm.SymbolicRandomVariable)]
+
+
+def unnormalised(model: pm.Model) -> list[str]:
+    """Each part of the model whose density may lack a constant, in words."""
+    found = [f"the Potential {one.name}" for one in model.potentials]
+    found += [f"the transform of {name}" for name in constrained(model)]
+    for rv in model.basic_RVs:
+        if is_flat(rv):
+            found.append(f"the flat prior in {rv.name}")
+        elif is_custom(rv) or {*map(_kind, _distributions(rv))} & {*_UNNORMALISED}:
+            found.append(f"the logp of {rv.name}")
+    return found
+
+
+def may_be_rough(model: pm.Model, log_density: Any) -> bool:
+    """Whether it has a wave, a mixture or the user's own logp, any of which can give spikes."""
+    kinds = {_kind(v.owner.op) for v in ancestors([log_density, *model.basic_RVs]) if v.owner}
+    has_mixture = any("Mixture" in kind for kind in kinds)
+    return has_mixture or not kinds.isdisjoint(_WAVES) or any(map(is_custom, model.basic_RVs))
 
 
 def centred(model: pm.Model) -> list[tuple[str, str]]:

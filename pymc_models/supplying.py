@@ -14,7 +14,7 @@ from pytensor.graph import graph_replace
 
 from analytic.spec.arrays import Array
 from analytic.spec.errors import InputError, listed
-from pymc_models import recorded, structure
+from pymc_models import consistency, recorded, structure
 from pymc_models.graphs import has_loop
 from pymc_models.user_model import UserModel
 
@@ -31,6 +31,9 @@ def group(
         raise InputError("The model has no observed variable.")
     if name == "observed_data":
         return from_dict({name: user_model.observed()})[name].to_dataset()
+    if name.endswith("predictive"):
+        for reason in consistency.contradictions(user_model).values():
+            raise InputError(reason)
     # For a few thousand draws, running the graph as it is costs less than compiling it.
     options = {"compile_kwargs": {} if has_loop(model.logp()) else {"mode": "FAST_COMPILE"}}
     try:
@@ -54,7 +57,7 @@ def group(
 
 
 def _prior_predictive(user_model: UserModel, seed: int, options: Mapping[str, Any]) -> Any:
-    if not user_model.is_normalised:
+    if user_model.model.potentials or any(map(structure.is_flat, user_model.model.free_RVs)):
         raise InputError(
             "With a flat prior or a Potential, no data can be simulated from the prior."
         )

@@ -1,6 +1,7 @@
 """A user's own PyMC or Bambi model behind one interface. The model is never changed."""
 
 import copy
+import math
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ from pymc_models.running.sampling import Settings
 
 type OfDraws = Callable[[Mapping[str, Array]], Array]  # all are of shape (chain, draw, …)
 
+_MOST_DERIVED = 200  # numbers in a draw
 _BATCH = 500  # draws, since a graph may hold a large matrix for each
 
 
@@ -77,10 +79,6 @@ class UserModel:
         at = graphs.interpreted(inputs, [graph.shape for graph in found])
         found = at(*(self.initial_point[value.name] for value in model.value_vars))
         return {v.name: tuple(shape.tolist()) for v, shape in zip(every, found, strict=True)}
-
-    @property
-    def is_normalised(self) -> bool:
-        return not self.model.potentials and not any(map(is_flat, self.model.free_RVs))
 
     def is_saved(self, name: str) -> bool:
         """Bambi leaves out the offsets of non-centred effects."""
@@ -180,6 +178,22 @@ class UserModel:
         said = [line.strip() for line in self.model.str_repr().splitlines()]
         return said + [f"{name} is that of uncentred predictors." for name in self.shifts]
 
+    @cached_property
+    def drawn(self) -> list[str]:
+        """What `sample` keeps: the unknowns, and the smallest deterministics."""
+        sizes = {one.name: math.prod(self.shapes[one.name]) for one in self.model.deterministics}
+        unknowns, smallest = (
+            [rv.name for rv in self.model.free_RVs],
+            sorted(sizes, key=sizes.__getitem__),
+        )
+        # Effects are as many as their offsets, so there is always room for those.
+        room = _MOST_DERIVED + sum(math.prod(self.shapes[name]) for name in unknowns)
+        totals = np.cumsum([sizes[name] for name in smallest])
+        return [
+            *unknowns,
+            *(name for name, total in zip(smallest, totals, strict=True) if total <= room),
+        ]
+
     def sample(self, settings: Settings, seed: int) -> xr.DataTree:
         """With the user's own library, as they would."""
         options: dict[str, Any] = {
@@ -194,8 +208,12 @@ class UserModel:
         is_continuous = not self.model.discrete_value_vars
         options |= {"nuts": {"target_accept": settings.target_accept}} if is_continuous else {}
         sampler = settings.sampler if is_continuous else "pymc"
+        if sampler == "pymc":  # its processes would outlive ours if that were killed
+            options["cores"] = 1
         if self.bambi is None:
-            tree = pm.sample(model=self.model, nuts_sampler=sampler, **options)
+            tree = pm.sample(
+                model=self.model, nuts_sampler=sampler, var_names=self.drawn, **options
+            )
         else:
             tree = self.bambi.fit(inference_method=sampler, **options)
         if tree["posterior"].sizes["draw"] < settings.draws:
@@ -205,12 +223,6 @@ class UserModel:
 
 def _shaped(function: OfDraws, shape: tuple[int, ...], draws: Mapping[str, Array]) -> Array:
     return function(draws).reshape(shape)
-
-
-def is_flat(variable: Any) -> bool:
-    return isinstance(
-        getattr(op := variable.owner.op, "core_op", op), pm.Flat.rv_type | pm.HalfFlat.rv_type
-    )
 
 
 def _intercept_shifts(model: Any) -> dict[str, Any]:

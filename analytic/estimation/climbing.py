@@ -175,7 +175,9 @@ def peaks(solver: Solver, scales: Mapping[str, Scale], terms: Sequence[Correlate
 
     def climbed(starts: Array) -> Iterator[Peak]:
         for part in in_parts(len(starts), solver.numbers_each, 50_000_000):
-            yield from (_at_limits(evidence, p) for p in newton.climb(evidence.expansion, starts[part]))
+            yield from (
+                _at_limits(evidence, p) for p in newton.climb(evidence.expansion, starts[part])
+            )
 
     found, scanner = _distinct(climbed(np.array(list(evidence.starts())))), evidence.scanner()
     lines = list(scanner.of_simpler_models())

@@ -34,11 +34,15 @@ def confusion(frame: Frame, free: Collection[str]) -> str | None:
             "columns explain all that they could."
         )
     designs = {name: frame.design[:, frame.informed[name]] for name in blocks}
-    sets = [([name], [designs[name]], np.ones((1, 1))) for name in blocks if name not in frame.paired]
+    sets = [
+        ([name], [designs[name]], np.ones((1, 1))) for name in blocks if name not in frame.paired
+    ]
     sets += [_of_term(frame, term, free) for term, _ in frame.correlated]
     if not (names := [name for own, _, _ in sets for name in own]):
         return None
-    moves = scipy.linalg.block_diag(*(moves for _, _, moves in sets), np.ones((1, NOISE in free)))
+    moves = scipy.linalg.block_diag(
+        *(moves for _, _, moves in sets), np.ones((1, int(NOISE in free)))
+    )
     products = moves.T @ _inner_products([columns for _, columns, _ in sets], frame) @ moves
     sizes = np.sqrt(np.diag(products).clip(1e-300))
     values, axes = np.linalg.eigh(products / np.outer(sizes, sizes))
@@ -76,7 +80,9 @@ def _inner_products(sets: Sequence[Sequence[Array]], frame: Frame) -> Array:
     """Between ZₐZ_bᵀ, for each ordered pair of columns within each set, and last the identity."""
     every = [design for columns in sets for design in columns]
     ends = np.cumsum([0, *map(len, sets)]).tolist()
-    pairs = [p for span in itertools.pairwise(ends) for p in itertools.product(range(*span), repeat=2)]
+    pairs = [
+        p for span in itertools.pairwise(ends) for p in itertools.product(range(*span), repeat=2)
+    ]
     grams = [[one.T @ other for other in every] for one in every]
     products = np.full((len(pairs) + 1,) * 2, float(frame.free_rows))
     products[:-1, :-1] = [[np.vdot(grams[a][c], grams[b][d]) for c, d in pairs] for a, b in pairs]

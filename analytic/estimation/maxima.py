@@ -63,12 +63,14 @@ def maxima(
     if not estimated and not pairs:
         return ()
     if NOISE in estimated and frame.free_rows == 0:
-        raise InputError(
+        raise Unidentified(
             "The noise scale cannot be estimated: the columns with flat priors use up all "
             f"{frame.count} rows. Fix the noise sd, or add rows."
         )
     if {*scales} - {WEIGHT, NOISE} and (confused := confusion(frame, estimated + pairs)):
-        raise Unidentified(f"{confused} Fix one, give them hyperpriors, or use a simpler group term.")
+        raise Unidentified(
+            f"{confused} Fix one, give them hyperpriors, or use a simpler group term."
+        )
     if len(scales) > 2:
         found = [_climbed(frame, terms, *peak) for peak in climbing.peaks(solver, scales, terms)]
     elif len(estimated) == 1:
@@ -189,8 +191,8 @@ def _over_two(solver: Solver, scales: dict[str, Scale]) -> list[Maximum]:
     return found
 
 
-def _uninformed(which: str) -> InputError:
-    return InputError(
+def _uninformed(which: str) -> Unidentified:
+    return Unidentified(
         f"The {which} scale cannot be estimated, because the evidence does not depend on it. "
         "Fix it, or give it a hyperprior."
     )

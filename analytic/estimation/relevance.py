@@ -2,17 +2,23 @@
 
 Given the others, each weight's best variance is closed form (Tipping and Faul, 2003), and it is 0
 unless the weight's quality exceeds its sparsity. Sweeps of those updates never lower the evidence.
+Columns that overlap give it many maxima, so the search then goes on from around the best one.
 """
 
+import contextlib
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
+from analytic import solvers
+from analytic.estimation.maxima import maxima
 from analytic.solvers.projection import Projection
-from analytic.spec.arrays import Array
-from analytic.spec.blocks import NOISE, Learnt, Relevance
+from analytic.spec import progress
+from analytic.spec.arrays import Array, Indices
+from analytic.spec.blocks import NOISE, WEIGHT, Learnt, Relevance, Scaled
 from analytic.spec.errors import InputError, listed
 from analytic.spec.model import Model
 from analytic.spec.priors import Flat
@@ -21,6 +27,10 @@ from analytic.spec.scales import Estimate, Fixed
 _SWEEPS = 1_000
 _HOPELESS = 0.5  # a promise; given many rows, a weight with less leaves the start
 _LEVEL = 1e-8  # a sweep that gains less log evidence is the last
+_ROUGH_LEVEL = 1e-3  # the same, while the search is only looking around
+_MILD = 1e7  # a variance over the noise's, up to which the normal equations serve
+_APART = 0.25  # the least eigenvalue of the columns' correlations, if they hardly overlap
+_PATIENCE, _MOST_WORK = 120, 1e8  # fruitless restarts in a row; and restarts × M³ in all
 _NO_NOISE = 1e-10  # of the targets' mean square; below it the normal equations keep no digits
 
 
@@ -29,7 +39,8 @@ class _State:
     variances: Array
     noise: float  # its variance
     height: float  # the log evidence, less a constant
-    half: Array  # the sparsity ΦᵀC⁻¹Φ is (ΦᵀΦ − halfᵀ half) / noise
+    whole: Array  # the sparsity ΦᵀC⁻¹Φ is (whole − halfᵀ half) / noise
+    half: Array
     quality: Array  # ΦᵀC⁻¹t
     promise: Array  # quality² / sparsity; over 1, a larger variance would gain
     next_noise: float
@@ -92,37 +103,55 @@ class _Search:
     def state(self, variances: Array, noise: float) -> _State:
         active = variances.nonzero()[0]
         sds = np.sqrt(variances[active] / noise)
-        across = self.gram[active] * sds[:, None]
-        precision = across[:, active] * sds
-        precision.flat[:: len(active) + 1] += 1
-        inverse, log_det = _inverse_root(precision)
-        weights = np.zeros(len(variances))
-        standard = _times(inverse.T, _times(inverse, (sds * self.pull[active])[:, None]))[:, 0]
+        if sds.max(initial=0.0) ** 2 < _MILD:
+            across = self.gram[active] * sds[:, None]
+            precision = across[:, active] * sds
+            precision.flat[:: len(active) + 1] += 1
+            inverse, log_det = _inverse_root(precision)
+            whole, half, along = (
+                self.gram,
+                _times(inverse, across),
+                _times(inverse, (sds * self.pull[active])[:, None]),
+            )
+        else:
+            inverse, log_det, along, left = self._by_qr(active, sds)
+            whole, half = _times(left[:, :-1].T, left[:, :-1]), np.zeros((1, len(variances)))
+        weights, standard = np.zeros(len(variances)), _times(inverse.T, along)[:, 0]
         weights[active] = sds * standard
         residual = self.targets - _times(self.design, weights[:, None])[:, 0]
-        misfit, half = float(residual @ residual), _times(inverse, across)
-        gamma = len(active) - np.einsum("ij,ij", inverse, inverse)
+        misfit, gamma = (
+            float(residual @ residual),
+            len(active) - np.einsum("ij,ij", inverse, inverse),
+        )
         following = max(misfit / max(self.rows - gamma, 1e-12), self.least_noise)
         height = log_det + self.rows * math.log(noise) + (misfit + standard @ standard) / noise
-        quality = self._pulled(residual) / noise
-        sparsity = (self.gram.diagonal() - np.vecdot(half.T, half.T)) / noise
+        quality = (
+            self._pulled(residual) if whole is self.gram else left[:, -1] @ left[:, :-1]
+        ) / noise
+        sparsity = (whole.diagonal() - np.vecdot(half.T, half.T)) / noise
         promise = quality**2 / np.maximum(sparsity, 1e-300)
         return _State(
-            variances,
-            noise,
-            float(-height / 2),
-            half,
-            quality,
-            promise,
+            variances, noise, float(-height / 2), whole, half, quality, promise,
             self.fixed_noise or following,
+        )  # fmt: skip
+
+    def _by_qr(self, active: Indices, sds: Array) -> tuple[Array, float, Array, Array]:
+        """L⁻¹, the log determinant, L⁻¹ times the pull, and what the active leave of [Φ t]."""
+        size, rows = (
+            len(active),
+            np.column_stack([self.design[:, active] * sds, self.design, self.targets]),
         )
+        factor = np.linalg.qr(np.vstack([rows, np.eye(size, rows.shape[1])]), mode="r")
+        inverse = lapack.dtrtri(factor[:size, :size])[0].T
+        log_det = 2 * float(np.log(np.abs(factor.diagonal()[:size])).sum())
+        return inverse, log_det, factor[:size, -1:], factor[size:, size:]
 
     def swept(self, state: _State) -> Array:
         """Each variance that can gain at its best in turn, the most promising first."""
         order = np.argsort(-state.promise)
         order = order[(self.is_searched & ((state.promise > 1) | (state.variances > 0)))[order]]
         half, quality = state.half[:, order], state.quality[order]
-        sparsity = ((self.gram[order][:, order] - _times(half.T, half)) / state.noise).T
+        sparsity = ((state.whole[order][:, order] - _times(half.T, half)) / state.noise).T
         variances = state.variances[order].tolist()
         for j, old in enumerate(variances):
             own, pull = sparsity.item(j, j), quality.item(j)
@@ -136,16 +165,51 @@ class _Search:
         found[order] = variances
         return found
 
-    def climbed(self, state: _State) -> _State:
+    def climbed(self, state: _State, level: float = _LEVEL) -> _State:
         for _ in range(_SWEEPS):
             variances = self.swept(state)
             moved = self.state(variances, state.next_noise)
             if moved.height < state.height:  # the noise's update is no exact maximum
                 moved = self.state(variances, state.noise)
             state, gain = max(moved, state, key=lambda one: one.height), moved.height - state.height
-            if gain < _LEVEL:
+            if gain < level:
                 break
         return state
+
+    def explored(self, best: _State, others: list[_State]) -> _State:
+        """Climb from the others, and then in turns from near the best and from a random subset."""
+        rng, free = np.random.default_rng(0), np.flatnonzero(self.is_searched)
+        best = max([best, *map(self.climbed, others)], key=lambda state: state.height)
+        idle, seeds = 0, [best, *others]
+        for turn in range(int(_MOST_WORK / (len(self.gram) + 40) ** 3)):
+            progress.require_time()
+            base = seeds[rng.integers(len(seeds))] if turn % 3 == 2 else best
+            variances, active = base.variances.copy(), free[base.variances[free] > 0]
+            if turn % 3 == 2:
+                added, dropped = free[rng.random(len(free)) < rng.uniform(0.3, 1)], active
+            else:
+                added, dropped = (
+                    rng.choice(free, rng.integers(4)),
+                    rng.permutation(active)[: rng.integers(1, 3)],
+                )
+            largest = variances[free].max() or self.total
+            variances[dropped], variances[added] = 0, largest * 10 ** rng.uniform(-1, 2)
+            with contextlib.suppress(np.linalg.LinAlgError):
+                start = self.state(variances, base.noise)
+                found = self.climbed(self.state(variances, start.next_noise), _ROUGH_LEVEL)
+                idle = 0 if found.height > best.height + 0.01 else idle + 1
+                best = self.climbed(found) if found.height > best.height else best
+            if idle > min(_PATIENCE, 12 * len(free)):
+                break
+        return best
+
+    def has_overlap(self) -> bool:
+        gram = self.gram[np.ix_(self.is_searched, self.is_searched)]
+        return bool(len(gram) and lapack.dpotrf(gram - _APART * np.eye(len(gram)))[1])
+
+    def shared(self, sd: float, noise_sd: float) -> _State:
+        variances = self.lengths**2 * np.where(self.is_free, sd**2 * self.is_seen, 1)
+        return self.state(variances, self.fixed_noise or max(noise_sd**2, self.least_noise))
 
     def has_noise(self) -> bool:
         """Whether its sd is fixed, or least squares leaves more than rounding."""
@@ -164,6 +228,17 @@ class _Search:
         return [full] if is_tall else [full, self.state(known, noise)]
 
 
+def _with_one_sd(model: Model) -> Iterator[tuple[float, float]]:
+    """That sd and the noise's, at each maximum of the model in which the weights share it."""
+    shared = model.with_priors(
+        Scaled(WEIGHT) if p == Relevance() else p for p in model.column_priors
+    )
+    shared = shared.with_scales(weight=Estimate())
+    with contextlib.suppress(InputError):  # its evidence may be level
+        for peak in maxima(solvers.solver_for(shared, for_search=True), shared.scales):
+            yield peak.sds[WEIGHT], peak.sds.get(NOISE, 0.0)
+
+
 def learnt(model: Model) -> Model:
     """The model with each of `Relevance`'s sds, and the noise's, fixed at its estimate."""
     if others := [*model.scaled_columns, *model.hyperpriors]:
@@ -174,10 +249,15 @@ def learnt(model: Model) -> Model:
         )
     search = _Search(model)
     best = max(map(search.climbed, search.starts()), key=lambda state: state.height)
+    if search.has_overlap():
+        best = search.explored(best, [search.shared(*sds) for sds in _with_one_sd(model)])
     if best.noise < 1.01 * search.least_noise and search.has_noise():
         raise InputError(
             "The noise is under 1e-5 of the targets' size, which is too little for Relevance's "
-            "search. If the targets are far from 0, centre them, or make the intercept Flat."
+            "search."
+            + " Fix the noise sd." * (search.fixed_noise is None)
+            + " If the targets are far from 0, make the intercept Flat."
+            * (Flat() not in model.priors)
         )
     sds = iter((np.sqrt(best.variances) / search.lengths)[search.is_free].tolist())
     if model.scales[NOISE] == Estimate():

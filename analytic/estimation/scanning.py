@@ -22,7 +22,9 @@ type Values = dict[str, float]
 class Scanner:
     """`rough` has an sd of the right size for each scale that is estimated."""
 
-    def __init__(self, solver: Dense, rough: Mapping[str, float], held: Mapping[str, float]) -> None:
+    def __init__(
+        self, solver: Dense, rough: Mapping[str, float], held: Mapping[str, float]
+    ) -> None:
         self._solver, self._rough, self._held = solver, rough, held
         self._blocks = [name for name in rough if name != NOISE]
 
@@ -44,7 +46,7 @@ class Scanner:
         return (self._peaks(point | sds, [name]) for name in self._blocks)
 
     def _peaks(self, base: Values, moving: Sequence[str]) -> list[Values]:
-        """An estimated noise sd is at its best throughout, and the held sds keep their ratio to it."""
+        """An estimated noise sd is at its best throughout, and the others keep pace with it."""
         frame = self._solver.frame
         base = base | {name: _ABSENT * self._rough[name] for name in moving}
         for term, _ in frame.correlated:

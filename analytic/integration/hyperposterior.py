@@ -31,6 +31,14 @@ _STEP = 1e-5
 type Values = Mapping[str, float]
 
 
+class OutOfReach(InputError):
+    """The model is past a limit of the integral. `fact` says which, without the remedy."""
+
+    def __init__(self, fact: str, remedy: str = "") -> None:
+        super().__init__(f"{fact} {remedy}".strip())
+        self.fact = fact
+
+
 @dataclass(frozen=True, eq=False)
 class ScrambledNodes(Nodes):
     def error_of(self, values: Array) -> Array:
@@ -122,15 +130,17 @@ class Hyperposterior:
 
     def _require_within_reach(self) -> None:
         if len(self.names) > sobol.MOST_DIMENSIONS:
-            raise InputError(
+            raise OutOfReach(
                 f"At most {sobol.MOST_DIMENSIONS} hyperparameters can be integrated out, and this "
-                f"model has {len(self.names)}: {listed(self.names)}. Fix or estimate "
-                f"{len(self.names) - sobol.MOST_DIMENSIONS} of them, or drop correlations with ||."
+                f"model has {len(self.names)}: {listed(self.names)}.",
+                f"Fix or estimate {len(self.names) - sobol.MOST_DIMENSIONS} of them"
+                f"{', or drop correlations with ||' * bool(self._terms)}.",
             )
         if (columns := self._solver.frame.columns) > MOST_COLUMNS:
-            raise InputError(
+            raise OutOfReach(
                 f"Several scales can be integrated out for up to {MOST_COLUMNS} columns, and this "
-                f"model has {columns:,}. Estimate or fix {listed(self.names)} instead."
+                f"model has {columns:,}.",
+                f"Estimate or fix {listed(self.names)} instead.",
             )
 
 

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from analytic.solvers.conditional import Conditional
 from analytic.spec.arrays import Array
 from analytic.spec.errors import InputError
 
 MOST_MODES = 30
-_NEGLIGIBLE = 25  # in log mass
+_FAR_BELOW = 50  # in log density
+_NEGLIGIBLE = 1e-9  # a share of the mass and the variance
 _DROP = 2.0  # of a normal's log density, two sds from its mode
 _FARTHEST = 1e30
 
@@ -46,24 +48,32 @@ def search(
     for start in starts:
         point, height = climb(conditional, start, modes[0].root, modes)
         idle += 1
-        is_low = not height > modes[0].height - 2 * _NEGLIGIBLE - len(start)
+        is_low = not height > modes[0].height - _FAR_BELOW - len(start)
         if not is_low and not _is_known(conditional, point, height, modes):
             found = settle(conditional, point)
             if not _is_known(conditional, found.centre, found.height, modes):
                 others = [
                     m for m in modes if not _is_known(conditional, m.centre, m.height, [found])
                 ]
-                modes = sorted([*others, found], key=lambda mode: -mode.log_mass)
-                modes = [m for m in modes if m.log_mass > modes[0].log_mass - _NEGLIGIBLE]
+                modes = _that_matter(sorted([*others, found], key=lambda mode: -mode.log_mass))
                 idle *= found not in modes
         if len(modes) > MOST_MODES:
             raise InputError(
                 f"The posterior has more than {MOST_MODES} modes. If they are a mixture's labels "
-                "in every order, give its means an ordered transform."
+                "in every order, order its means. If they are aliases, narrow their prior."
             )
         if idle >= patience * len(modes):
             break
     return modes
+
+
+def _that_matter(modes: list[Mode]) -> list[Mode]:
+    """A mode with little mass can hold much of the variance, if it is far from narrow ones."""
+    shares = scipy.special.softmax([mode.log_mass for mode in modes])
+    squares = (np.array([mode.centre for mode in modes]) - modes[0].centre) ** 2
+    variances = shares @ (squares + [(mode.root**2).sum(1) for mode in modes])
+    weights = shares * (1 + (squares / variances).max(1))
+    return [mode for mode, weight in zip(modes, weights, strict=True) if not weight < _NEGLIGIBLE]
 
 
 @np.errstate(all="ignore")

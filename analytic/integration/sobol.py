@@ -4,6 +4,7 @@ Each of eight independent scrambles is a rule of its own, and their scatter give
 """
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ import scipy
 from analytic.integration.modes import Mode
 from analytic.integration.proposal import Proposal
 from analytic.solvers.conditional import Conditional
+from analytic.spec import progress
 from analytic.spec.arrays import Array
 from analytic.spec.errors import InputError
 
@@ -22,6 +24,7 @@ _GOOD_SHARE, _LEAST_SHARE = 0.75, 0.02  # of the nodes, that they are worth
 _WORST_TAIL = 0.7  # Pareto k of the weights, past which an average converges too slowly to trust
 _ROUNDS = 12
 _NEGLIGIBLE = 1e-25
+_SPARE = 0.7  # the share of the time left that the next nodes may take
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +68,7 @@ class WeightedPoints:
             raise InputError(
                 f"The integral will not settle: its nodes are worth {self.effective_share:.1%} of "
                 f"their number, with a Pareto k of {tail:.2g}. The posterior may have a funnel or "
-                "a curved ridge; a non-centred form or firmer priors would help."
+                "a curved ridge, which firmer priors would ease."
             )
 
 
@@ -119,19 +122,28 @@ def converged[Result](
 ) -> Result:
     """Integrate on ever more nodes, between these `counts`, until the error is within tolerance.
 
-    `attempt` places about so many fresh nodes.
+    `attempt` places about so many fresh nodes. If time runs out, the last whole one is returned.
     """
     count, most = counts
+    found = None
     while True:
-        found = attempt(proposal, count)
-        if found.error <= tolerance or 2 * count > most:
+        start = time.monotonic()
+        try:
+            with progress.shown(f"integrating on {count:,} nodes"):
+                found = attempt(proposal, count)
+        except progress.OutOfTime:
+            if found is None:
+                raise
+            return found.result
+        limit = min(most, _SPARE * count * progress.time_left() / (time.monotonic() - start + 1e-9))
+        if found.error <= tolerance or 2 * count > limit:
             return found.result
         growth = 2 ** math.ceil(1.4 * math.log2(1.1 * found.error / tolerance))
         if found.error > 2 * tolerance:  # a long tail, which the few nodes of adapting missed
             theta = found.nodes.without_negligible().points
             proposal = proposal.adapted(theta, found.needed_mass(), grow=True).widened()
             growth = 2
-        count *= min(growth, 2 ** int(math.log2(most / count)))
+        count *= min(growth, 2 ** int(math.log2(limit / count)))
 
 
 def standard_scores(mass: Array, values: Array) -> Array:
@@ -139,6 +151,7 @@ def standard_scores(mass: Array, values: Array) -> Array:
     return np.asarray(centred / np.sqrt(mass @ centred**2))
 
 
+@progress.shown("placing the nodes")
 def fitted(
     conditional: Conditional, modes: Sequence[Mode], count: int, rng: np.random.Generator
 ) -> Proposal:

@@ -76,10 +76,7 @@ def on_relevance(model: Model, sds: dict[str, float], noise_sd: float) -> Iterat
     if sds:
         pruned = [name for name, sd in sds.items() if sd == 0]
         which = f": {listed(pruned)}" * bool(pruned)
-        yield (
-            f"Relevance pruned {len(pruned):,} of {len(sds):,} weights{which}. Its evidence may "
-            "have other local maxima."
-        )
+        yield f"Relevance pruned {len(pruned):,} of {len(sds):,} weights{which}."
     if sds and is_noiseless(model, noise_sd):
         yield (
             "The evidence rises as the noise sd goes to 0, a perfect fit. The sd that is given is "

@@ -19,7 +19,7 @@ from analytic.results.moments import Moments
 from analytic.results.prediction import Prediction
 from analytic.solvers.interface import Solver, sds_at
 from analytic.solvers.spans import log_spans
-from analytic.spec import limits
+from analytic.spec import limits, progress
 from analytic.spec.arrays import (
     Array,
     as_count,
@@ -35,7 +35,7 @@ from analytic.spec.blocks import NOISE, WEIGHT, Relevance
 from analytic.spec.errors import InputError, suggest
 from analytic.spec.labels import require_aligned
 from analytic.spec.model import Model, as_model
-from analytic.spec.rows import RowSummary
+from analytic.spec.rows import Rows
 from analytic.spec.scales import POWERS, Fixed, Scale, fixed_sds
 from analytic.spec.stating import column_position
 
@@ -174,10 +174,13 @@ class Posterior:
         """The note, if any, that the shared prior shrinks the intercept."""
         return tuple(notes.on_intercept(self.model, self.solver, self._nodes))
 
-    def predict(self, design: ArrayLike, row_sd: ArrayLike | None = None) -> Prediction:
+    def predict(
+        self, design: ArrayLike, row_sd: ArrayLike | None = None, offset: ArrayLike | None = None
+    ) -> Prediction:
         """m(x) and s²(x) at each row of `design` (K × M): PRML 3.58 and 3.59.
 
-        `row_sd` is the new rows' noise sd relative to the model's, as one number or K.
+        `row_sd` is the new rows' noise sd relative to the model's, and `offset` is added to their
+        mean. Each is one number or K.
         """
         rows = copied_if_small(self.model.as_design(design))
         relative = as_row_sd(row_sd, len(rows))
@@ -186,6 +189,9 @@ class Posterior:
             relative = np.ones(len(rows))
             if self.model.summary.log_row_sd is not None:
                 remarks.append("The new rows have no row sd, so theirs is taken to be 1.")
+        if offset is None and self.model.has_offset:
+            remarks.append("The new rows have no offset, so theirs is taken to be 0.")
+        known = as_each(0.0 if offset is None else offset, "The offset", len(rows))
         mean, within, between = np.empty((3, len(rows)))
         for part in in_parts(*rows.shape):
             mean[part], within[part], between[part] = self._moments.at(rows[part])
@@ -194,11 +200,11 @@ class Posterior:
         curve_var = within + between
         if not np.isfinite(curve_var + noise_var).all():
             remarks.append("The predictive variance is not finite: the tails are too heavy.")
-        arrays = mean, curve_var + noise_var, curve_var, noise_var, within, between
+        arrays = mean + known, curve_var + noise_var, curve_var, noise_var, within, between
         m, var, curve_var, noise_var, within, between = map(read_only, arrays)
         return Prediction(
             m, var, curve_var, noise_var, within, between, tuple(remarks),
-            rows, relative, self.solver, self._nodes, self.reference_error,
+            rows, relative, known, self.solver, self._nodes, self.reference_error,
         )  # fmt: skip
 
     def sample(
@@ -284,7 +290,11 @@ class Posterior:
         return self._for_draws.frame.loadings @ self._for_draws.given(self._nodes.mode).root()
 
     def update(
-        self, design: ArrayLike, targets: ArrayLike, row_sd: ArrayLike | None = None
+        self,
+        design: ArrayLike,
+        targets: ArrayLike,
+        row_sd: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
     ) -> "Posterior":
         """The posterior after K more rows (K × M and K). It equals the fit to all the rows.
 
@@ -292,7 +302,10 @@ class Posterior:
         """
         require_aligned(design, targets, "The target")
         require_aligned(design, row_sd, "row_sd")
-        more = RowSummary.of(self.model.as_design(design), targets, row_sd)
+        require_aligned(design, offset, "The offset")
+        if offset is None and self.model.has_offset:
+            raise InputError("The model has an offset, so give that of the new rows too.")
+        more = Rows.of(self.model.as_design(design), targets, row_sd, offset).summarise()
         return fit(self.model.with_rows(self.model.summary.merge(more)))
 
     @cached_property
@@ -324,9 +337,10 @@ def fit(model: Model) -> Posterior:
 
     A scale or a correlation that is a number stays fixed, and one with a hyperprior is integrated
     out. Any other takes the evidence's maximum, or its limit. With at most one scaled block that
-    maximum is the global one.
+    maximum is the global one. With more, it is at least as high as that of each block alone.
     """
-    return fitted(as_model(model, "fit"), hyperposterior.TOLERANCE)
+    with progress.shown("Fitting"):
+        return fitted(as_model(model, "fit"), hyperposterior.TOLERANCE)
 
 
 def fitted(model: Model, tolerance: float) -> Posterior:

@@ -31,6 +31,7 @@ class Prediction:
     notes: tuple[str, ...]
     _design: Array = field(repr=False)
     _row_sd: Array = field(repr=False)
+    _offset: Array = field(repr=False)
     _solver: Solver = field(repr=False)
     _nodes: Nodes = field(repr=False)
     _error: float = field(repr=False)
@@ -50,7 +51,7 @@ class Prediction:
             means, variances = np.empty((2, len(nodes.mass), len(design)))
             for part, given in nodes.posteriors(self._solver):
                 means[part], variances[part] = given.along(design @ frame.loadings)
-            means += design @ frame.offset
+            means += design @ frame.offset + self._offset[rows]
             if self._design.size > MOST_COPIED:
                 self._require_unchanged(rows, nodes.mass @ means)
             if noise:

@@ -46,8 +46,8 @@ def rank(fits: Mapping[str, Posterior]) -> Ranking:
     """
     named = as_mapping(fits, "The fits", '{"line": fit(model)}')
     fits = {name: as_posterior(given, "rank") for name, given in named.items()}
-    targets = [exact.model.rows.targets for exact in fits.values()]
-    if not targets or not all(np.array_equal(targets[0], other) for other in targets):
+    targets = [exact.model.rows.response for exact in fits.values()]
+    if not targets or not all(_are_alike(targets[0], other) for other in targets):
         raise InputError("Models can be ranked only on the same rows and the same response.")
     pointwise = np.array([leave_one_out(exact).log_density for exact in fits.values()])
     evidence, elpd = [exact.log_evidence for exact in fits.values()], pointwise.sum(1).tolist()
@@ -82,3 +82,8 @@ def rank(fits: Mapping[str, Posterior]) -> Ranking:
         for index, name in enumerate(fits)
     )
     return Ranking(tuple(standings), tuple(notes))
+
+
+def _are_alike(first: np.ndarray, second: np.ndarray) -> bool:
+    """An offset that was taken off and put back leaves some rounding."""
+    return first.shape == second.shape and np.allclose(first, second, 1e-12, 1e-9 * first.std())

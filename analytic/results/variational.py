@@ -61,9 +61,11 @@ class Variational:
             display.sentences(f"{name} precision ~ {q}" for name, q in self.precisions.items()),
         )
 
-    def predict(self, design: ArrayLike, row_sd: ArrayLike | None = None) -> Prediction:
+    def predict(
+        self, design: ArrayLike, row_sd: ArrayLike | None = None, offset: ArrayLike | None = None
+    ) -> Prediction:
         """PRML 10.105 and 10.106, with E[β] for a β that has a hyperprior."""
-        return self._weights.predict(design, row_sd)
+        return self._weights.predict(design, row_sd, offset)
 
     @cached_property
     def gap(self) -> Gap:

@@ -127,10 +127,13 @@ class FromGradient:
 
 def _cholesky(precisions: Array) -> tuple[Array, np.ndarray]:
     """Each one's factor, or the identity, and whether it has one that can be trusted."""
-    factors = np.full_like(precisions, np.nan)
-    for factor, precision in zip(factors, precisions, strict=True):
-        with contextlib.suppress(np.linalg.LinAlgError):
-            factor[:] = np.linalg.cholesky(precision)
+    try:
+        factors = np.linalg.cholesky(precisions).astype(float, copy=False)
+    except np.linalg.LinAlgError:  # which one failure raises for the whole batch
+        factors = np.full_like(precisions, np.nan)
+        for factor, precision in zip(factors, precisions, strict=True):
+            with contextlib.suppress(np.linalg.LinAlgError):
+                factor[:] = np.linalg.cholesky(precision)
     pivots, diagonal = (np.diagonal(one, axis1=1, axis2=2) for one in (factors, precisions))
     is_usable = (pivots**2 > _LEAST_PIVOT * diagonal).all(1)
     factors[~is_usable] = np.eye(precisions.shape[-1])

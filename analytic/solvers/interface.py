@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analytic.solvers.frame import Frame
+from analytic.spec import progress
 from analytic.spec.arrays import Array, Indices, in_parts
 from analytic.spec.blocks import NOISE
 
@@ -146,6 +147,7 @@ class Solver(ABC):
         heights = np.empty(arrays[0].size)
         with np.errstate(over="ignore"):
             for part in self._evidence_batches(flat):
+                progress.require_time()
                 heights[part] = self.given(sds_at(flat, part)).log_evidence
         return heights.reshape(arrays[0].shape)
 

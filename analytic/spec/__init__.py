@@ -7,4 +7,5 @@ scales                          a hyperparameter is fixed, estimated or given a 
 priors                          the distributions
 bases                           from inputs to a design
 arrays, labels, limits, errors  checks of what users pass
+progress                        what long work shows, and its time limit
 """

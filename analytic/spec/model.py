@@ -73,6 +73,8 @@ class Model:
         `Estimate()` or a number.
     row_sd
         Each row's known noise sd, relative to the noise sd.
+    offset
+        A known number that is added to each row's mean. Give the new rows' own to `predict`.
     """
 
     summary: RowSummary
@@ -81,6 +83,7 @@ class Model:
     _rows: Rows | None
     _scales: Mapping[str, Scale | DefaultPrior]
     _correlated: tuple[Correlated, ...] = ()
+    has_offset: bool = False
 
     def __init__(
         self,
@@ -97,8 +100,9 @@ class Model:
         weight_variance: ScaleArgument = None,
         noise_variance: ScaleArgument = None,
         correlations: Mapping[tuple[str, ...], Any] | None = None,
+        offset: ArrayLike | None = None,
     ) -> None:
-        rows = Rows.of(design, targets, row_sd)
+        rows = Rows.of(design, targets, row_sd, offset)
         rows = dataclasses.replace(rows, design=copied_if_small(rows.design))
         scales = {
             WEIGHT: as_scale(
@@ -120,7 +124,7 @@ class Model:
         if 0 < np.abs(summary.factor[:, -1]).max(initial=0.0) < SMALLEST:
             raise InputError(f"The targets are all smaller than {SMALLEST:g}. Rescale them.")
         vars(self).update(summary=summary, names=columns, blocks=blocks, _rows=rows)
-        vars(self)["_scales"] = scales | of_groups
+        vars(self).update(_scales=scales | of_groups, has_offset=offset is not None)
         if correlations is not None:
             vars(self)["_correlated"] = correlated_terms(correlations, self.scaled_columns)
 
@@ -139,6 +143,8 @@ class Model:
         first = next(parts, None)
         if first is None:
             raise InputError("There are no chunks. An iterator can be used only once.")
+        if "offset" in settings:
+            raise InputError("Take each chunk's offset off its targets.")
         if "row_sd" in settings:
             raise InputError("Give row sds with their chunks, as (design, targets, row_sd).")
         summary = functools.reduce(RowSummary.merge, parts, first)
@@ -342,7 +348,7 @@ class Model:
         """Only these columns, which must hold all of any block that is not independent."""
         rows, priors = self.rows, self.column_priors
         fewer = self._replace(names=tuple(self.names[j] for j in kept))
-        fewer = fewer.with_rows(Rows(rows.design[:, kept], rows.targets, rows.row_sd))
+        fewer = fewer.with_rows(dataclasses.replace(rows, design=rows.design[:, kept], labels=None))
         return fewer.with_priors(priors[j] for j in kept)
 
     def frozen(self) -> Self:

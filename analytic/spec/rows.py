@@ -9,7 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analytic.spec import factoring
-from analytic.spec.arrays import Array, as_matrix, as_row_sd, as_vector, read_only, require_finite
+from analytic.spec.arrays import (
+    Array,
+    as_each,
+    as_matrix,
+    as_row_sd,
+    as_vector,
+    read_only,
+    require_finite,
+)
 from analytic.spec.errors import InputError
 from analytic.spec.labels import column_order, labels_of, require_aligned
 from analytic.spec.limits import EPSILON, LARGEST, MAX_COLUMNS, require_within
@@ -23,23 +31,37 @@ class Rows:
     targets: Array
     row_sd: Array | None
     labels: tuple[str, ...] | None = None  # of the design's columns, if it came with any
+    offset: Array | None = None  # a known part of each row's mean; `targets` are what it leaves
 
     @classmethod
-    def of(cls, design: ArrayLike, targets: ArrayLike, row_sd: ArrayLike | None = None) -> Self:
+    def of(
+        cls,
+        design: ArrayLike,
+        targets: ArrayLike,
+        row_sd: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+    ) -> Self:
         matrix = as_matrix(design, "The design", may_be_empty=True)
         require_within(matrix.shape[1], MAX_COLUMNS, "columns", "Use fewer terms.")
         count = len(matrix)
-        vectors = as_vector(targets, "The target", count), as_row_sd(row_sd, count)
-        require_aligned(design, targets, "The target")
-        require_aligned(design, row_sd, "row_sd")
-        return cls(matrix, *vectors, labels_of(design))
+        left, relative_sd = as_vector(targets, "The target", count), as_row_sd(row_sd, count)
+        known = None if offset is None else as_each(offset, "The offset", count)
+        for values, what in ((targets, "The target"), (row_sd, "row_sd"), (offset, "The offset")):
+            require_aligned(design, values, what)
+        left = left if known is None else read_only(left - known)
+        return cls(matrix, left, relative_sd, labels_of(design), known)
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def __getitem__(self, index: slice | np.ndarray) -> "Rows":
-        row_sd = None if self.row_sd is None else self.row_sd[index]
-        return Rows(self.design[index], self.targets[index], row_sd, self.labels)
+        row_sd, offset = (None if v is None else v[index] for v in (self.row_sd, self.offset))
+        return Rows(self.design[index], self.targets[index], row_sd, self.labels, offset)
+
+    @property
+    def response(self) -> Array:
+        """The targets as they were given."""
+        return self.targets if self.offset is None else self.targets + self.offset
 
     @property
     def relative_sd(self) -> Array:

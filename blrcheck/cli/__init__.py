@@ -1,7 +1,6 @@
 """The command line. It parses, calls the library and prints; it computes nothing itself."""
 
 import gc
-import io
 import os
 import signal
 import sys
@@ -11,6 +10,7 @@ from typing import NoReturn
 
 import click
 
+from blrcheck.cli import surroundings
 from blrcheck.cli.commands import blrcheck
 from blrcheck.cli.interrupts import INTERRUPTED, stop_at_once
 
@@ -21,9 +21,9 @@ def main() -> NoReturn:
     signal.signal(signal.SIGINT, stop_at_once)
     os.environ["MPLBACKEND"] = "agg"
     gc.set_threshold(100_000)  # imports make millions of objects, and nearly all of them stay
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    code = run(sys.argv[1:])
+    surroundings.make_caches_writable()
+    with surroundings.private_standard_output():
+        code = run(sys.argv[1:])
     gc.freeze()  # nor need they be searched for cycles on the way out
     sys.exit(code)
 

@@ -13,8 +13,17 @@ from blrcheck.cli.interrupts import unwinding
 from blrcheck.cli.options import MODEL_HELP, PATH
 
 # What applies to your own --model, as it does to a formula.
-_FOR_COMPARE = ("seed", "draws", "chains", "sampler", "max_draws", "tolerance", "var_names")
-_FOR_CHECK = ("only", "independent", "tolerance", "seed", "var_names")
+_FOR_COMPARE = (
+    "seed",
+    "draws",
+    "chains",
+    "sampler",
+    "max_draws",
+    "tolerance",
+    "var_names",
+    "time_limit",
+)
+_FOR_CHECK = ("only", "independent", "tolerance", "seed", "var_names", "time_limit")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -71,6 +80,7 @@ def fit(formula: tuple[str, ...], as_json: bool, **given: Any) -> None:
 @options.model
 @options.at
 @options.budget
+@options.time_limit
 @options.reading
 @options.output
 def compare(
@@ -115,6 +125,7 @@ def compare(
 @options.independent
 @options.tolerance(0.25)
 @options.seed
+@options.time_limit
 @options.reading
 @options.output
 def check(
@@ -253,7 +264,7 @@ def validate(file: Path, as_json: bool, **given: Any) -> int:
     from blrcheck.cli import validating
     from blrcheck.storage import result_json
 
-    with contextlib.redirect_stdout(sys.stderr):  # the user's code may print
+    with contextlib.redirect_stdout(sys.stderr):  # PyMC's progress goes to standard output
         result = validating.validate(file, given)
     click.echo(result_json.dumps(result_json.of_validation(result)) if as_json else repr(result))
     return result.exit_code

@@ -23,10 +23,10 @@ class _Fit:
     @classmethod
     def of(cls, regression: Regression, at: Table | None) -> "_Fit":
         exact, data = analytic.fit(regression.model), regression.model.rows
-        wider = regression if at is None else regression.covering(at)
-        new = NewRows(data.design, data.row_sd, None) if at is None else wider.new_rows(at)
+        wider = regression if at is None else regression.covering(at, are_apart=False)
+        new = NewRows(data.design, data.row_sd, data.offset) if at is None else wider.new_rows(at)
         fitted = exact if wider is regression else analytic.fit(wider.model)
-        prediction = fitted.predict(new.design, new.row_sd)
+        prediction = fitted.predict(new.design, new.row_sd, new.offset)
         notes = dict.fromkeys([*regression.notes, *new.notes, *exact.notes, *prediction.notes])
         return cls(regression.formula, exact, prediction, list(notes))
 
@@ -39,10 +39,10 @@ def describe(problem: ModelOptions, formulas: Sequence[str], as_json: bool) -> s
     if len(fits) == 1 and as_json:
         return result_json.dumps(result_json.of_fit(**vars(fits[0])))
     if len(fits) == 1:
-        return "\n".join(_lines(fits[0]))
+        return text.printed(_lines(fits[0]))
     ranking = analytic.rank({fit.formula: fit.exact for fit in fits})
     if not as_json:
-        return "\n".join(_ranking_lines(ranking, fits))
+        return text.printed(_ranking_lines(ranking, fits))
     pairs = zip(fits, ranking.standings, strict=True)
     each = [result_json.of_fit(**vars(fit)) | vars(standing) for fit, standing in pairs]
     return result_json.dumps({"notes": ranking.notes, "fits": each})

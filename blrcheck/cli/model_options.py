@@ -62,7 +62,7 @@ def _read(path: Path, options: ReadOptions, formulas: Sequence[str]) -> Table:
     """The formulas are not parsed yet, so all that could be a column's name is taken for one."""
     found = re.findall(r"(\bC\(\s*)?(?:`([^`]+)`|([^\W\d][\w.]*))", " ".join(formulas))
     labels = [quoted or bare for wrapped, quoted, bare in found if wrapped]
-    for groups in re.findall(r"\|([^|()]*)\)", " ".join(formulas)):
+    for groups in re.findall(r"\|((?:[^|()]|C\([^()]*\))*)\)", " ".join(formulas)):
         labels += [name.strip().strip("`") for name in re.split("[:/]", groups)]
     return read_table(path, options, [quoted or bare for _, quoted, bare in found], labels)
 

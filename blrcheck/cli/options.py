@@ -88,6 +88,9 @@ output = _together(
     no_report,
     as_json,
 )
+time_limit = click.option(
+    "--time-limit", default=120.0, show_default=True, help="Seconds for the exact answer."
+)
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 seed = click.option("--seed", type=click.IntRange(min=0), metavar="N", default=0, show_default=True)
 

@@ -23,7 +23,7 @@ from comparisons.verdicts import EXIT_CODES
 def default_folder(source: Path) -> Path:
     """The same request gives the same folder, and another request never replaces it."""
     context = click.get_current_context()
-    ignored = {"as_json", "scheduler", "simulations"}
+    ignored = {"as_json", "scheduler", "simulations", "time_limit"}
     request = {name: value for name, value in context.params.items() if name not in ignored}
     digest = hashlib.sha256(repr(sorted(request.items())).encode()).hexdigest()[:6]
     return Path("out", f"{context.info_name}-{source.stem.strip('-') or 'stdin'}-{digest}")

@@ -1,61 +1,45 @@
-"""Run a Python file that the user named, to get at what it defines."""
+"""The model or the sampler that a user names as FILE.py:NAME."""
 
 import contextlib
-import importlib.util
 import sys
-from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any
 
 from analytic import InputError
 from analytic.spec.errors import listed, suggest
-from comparisons.derivations.calling import raised_at
+from blrcheck.cli.user_file import UserFile, failures_explained
+
+_never_left = contextlib.ExitStack()
 
 
 @dataclass(frozen=True)
 class Function:
-    """One of a file's. It carries the source along, and runs that in any process that gets it."""
+    """One of a file's. It carries the source along, and runs that in the process that gets it."""
 
-    path: Path
-    source: bytes
+    file: UserFile
     name: str
 
     @classmethod
     def found(cls, path: Path, name: str) -> "Function":
-        if not callable(value := _value(names_in(path), path, name)):
+        if not callable(value := _value((file := UserFile(path)).run(), path, name)):
             raise InputError(f"{path}:{name} is a {type(value).__name__}, and not a function.")
-        return cls(path.resolve(), path.read_bytes(), name)
+        return cls(file, name)
 
     def __call__(self, *arguments: object) -> Any:
-        return _defined(self.path, self.source, self.name)(*arguments)
+        function = self.file.run()[self.name]
+        with self.file.entered():
+            return function(*arguments)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """It is unpickled as the function itself, so the file's imports are not timed."""
-        return _defined, (self.path, self.source, self.name)
+        return _in_its_own_process, (self.file.path, self.file.source, self.name)
 
 
-def _defined(path: Path, source: bytes, name: str) -> Any:
-    return _run(path, source)[name]
-
-
-def names_in(path: Path) -> dict[str, Any]:
-    """As `import` would: its neighbours can be imported, and its `__main__` block does not run."""
-    if not path.is_file():
-        raise InputError(f"There is no file {path}.")
-    return _run(path, path.read_bytes())
-
-
-def _run(path: Path, source: bytes) -> dict[str, Any]:
-    loader = SourceFileLoader("blrcheck_user_code", str(path))
-    spec = importlib.util.spec_from_loader(loader.name, loader)
-    assert spec is not None
-    sys.modules[loader.name] = module = importlib.util.module_from_spec(spec)
-    sys.path.insert(0, str(path.resolve().parent))
-    with _running(path):
-        exec(loader.source_to_code(source, str(path)), vars(module))
-    return vars(module)
+def _in_its_own_process(path: Path, source: bytes, name: str) -> Any:
+    function = (file := UserFile(path, source)).run()[name]
+    _never_left.enter_context(file.entered())
+    return function
 
 
 def model_in(text: str) -> Any:
@@ -66,7 +50,7 @@ def model_in(text: str) -> Any:
         return kind_of(value) == "pymc_target:PymcTarget"
 
     path, name = file_and_name(text)
-    names = names_in(path)
+    names = (file := UserFile(path)).run()
     if name is None:
         found = {id(value): key for key, value in names.items() if is_own_model(value)}
         if len(found) != 1:
@@ -80,12 +64,14 @@ def model_in(text: str) -> Any:
         [name] = found.values()
     model = _value(names, path, name)
     if callable(model) and not is_own_model(model):
-        with _running(f"{path}:{name}"):
+        with file.entered(), failures_explained(f"{path}:{name}"):
             model = model()
     if not is_own_model(model):
         raise InputError(
             f"{path}:{name} gives a {type(model).__name__}, not a PyMC or Bambi model."
         )
+    # Its own logp or random runs later, and may import a neighbour only then.
+    sys.path += [folder for folder in file.import_path if folder not in sys.path]
     return model
 
 
@@ -109,13 +95,3 @@ def _value(names: dict[str, Any], path: Path, name: str) -> Any:
 def file_and_name(text: str) -> tuple[Path, str | None]:
     file, _, name = text.rpartition(":")
     return (Path(file), name) if file and name.isidentifier() else (Path(text), None)
-
-
-@contextlib.contextmanager
-def _running(what: object) -> Iterator[None]:
-    try:
-        with contextlib.redirect_stdout(sys.stderr):
-            yield
-    except (Exception, SystemExit) as error:
-        error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next  # not this frame
-        raise InputError(f"Cannot run {what}: it raised {raised_at(error)}.") from error

@@ -12,7 +12,7 @@ from typing import Any
 from analytic import InputError, closed_form
 from analytic.spec.errors import listed, suggest
 from blrcheck.cli.options import require_unused
-from blrcheck.cli.user_code import names_in
+from blrcheck.cli.user_file import UserFile
 from comparisons.derivations.derivation import OUTPUTS
 from comparisons.derivations.functions import check_formulas
 from comparisons.derivations.given_values import NAMES, check_values
@@ -35,7 +35,7 @@ def validate(file: Path, given: dict[str, Any]) -> Validation:
 
 
 def _of_functions(file: Path, sample: bool, seed: int) -> Validation:
-    names = names_in(file)
+    names = (code := UserFile(file)).run()
     # One of ours that the file imports, to build on, is not the user's work.
     theirs = {n: v for n, v in names.items() if n in OUTPUTS and v is not getattr(closed_form, n)}
     others = [n for n, v in names.items() if n not in OUTPUTS and callable(v)]
@@ -46,7 +46,8 @@ def _of_functions(file: Path, sample: bool, seed: int) -> Validation:
     ]
     if not theirs:
         raise InputError(" ".join([f"{file} defines none of {joined(OUTPUTS, 5)}.", *hints]))
-    result = check_formulas(**theirs, sample=sample, seed=seed)
+    with code.entered():
+        result = check_formulas(**theirs, sample=sample, seed=seed)
     return dataclasses.replace(result, notes=(*result.notes, *hints))
 
 
@@ -63,8 +64,7 @@ def _of_values(file: Path, given: dict[str, Any]) -> Validation:
     problem = ModelOptions.taken_from(given)
     [regression], table = problem.regressions([formula]), problem.new_rows([formula])
     new = None if table is None else regression.new_rows(table)
-    rows: dict[str, Any] = {"at": new.design, "at_row_sd": new.row_sd} if new else {}
-    result = check_values(regression.model, **rows, **values)
+    result = check_values(regression.model, **(new.keywords if new else {}), **values)
     notes = (*regression.notes, *(new.notes if new else ()), *result.notes)
     return dataclasses.replace(result, notes=notes)
 

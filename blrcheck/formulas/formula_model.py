@@ -63,16 +63,18 @@ def from_formula(
             row_sd,
             drop_missing,
         )
-        parsed = list(map(formulaic.Formula, sides))
+        *parsed, known = _with_offsets_apart(list(map(formulaic.Formula, sides)))
         _require_within_limits(parsed, grouped, frame, labels)
         # Missing values are refused above, and any that a transform makes are refused below.
         matrices = [
             Remembering(frame, CONTEXT).get_model_matrix(one, na_action="ignore", output="numpy")
-            for one in parsed
+            for one in [*parsed, *filter(None, [known])]
         ]
         targets = terms.finite(matrices[0].lhs, frame, table)
         parts = [Terms(one.rhs.model_spec, terms.finite(one.rhs, frame, table)) for one in matrices]
-        groupings = groups.of_terms(grouped, [part.spec for part in parts[1:]], labels)
+        offsets = parts.pop() if known else None
+        groupings = groups.of_terms(grouped, specs := [part.spec for part in parts[1:]], labels)
+        notes += groups.on_independence(grouped, specs)
     if targets.shape[1] != 1 or not (parts[0].values.shape[1] or groupings):
         raise InputError(
             f"The formula {formula!r} must have one numeric response and at least one term."
@@ -84,6 +86,7 @@ def from_formula(
     by_column, sds = _with_group_sds(_by_column(own, parts[0].spec), groupings, group_sd)
     settings = scales | {
         "row_sd": columns.row_sds(table, row_sd, frame.index) if row_sd else None,
+        "offset": offsets.values.sum(1) if offsets else None,
         "correlations": groups.correlations(
             groupings, as_mapping(correlation, "correlation", '{"g": LKJ(2)}')
         ),
@@ -95,8 +98,9 @@ def from_formula(
     inputs = frame[[name for name in frame if name in on_right]]
     [response] = matrices[0].lhs.model_spec.column_names
     return Regression(
-        formula, model, response, (*table.notes, *notes), inputs, parts, row_sd, groupings, build
-    )
+        formula, model, response, (*table.notes, *notes), inputs, parts, offsets, row_sd,
+        groupings, build,
+    )  # fmt: skip
 
 
 def _spelt_out(
@@ -110,6 +114,21 @@ def _spelt_out(
     sides = [plain, *(f"{plain.partition('~')[0]}~ {term.effects}" for term in grouped)]
     sides = [formula_text.without_dot(side, others) for side in sides]
     return sides, [use for side in sides for use in formula_text.uses(side)]
+
+
+def _with_offsets_apart(formulas: list[Any]) -> list[Any]:
+    """The formulas without the first one's offset() terms, and last a formula of those, or None."""
+
+    def is_offset(term: Any) -> bool:
+        return any(re.match(r"offset\s*\(", factor.expr) for factor in term.factors)
+
+    first, *of_groups = formulas
+    known = [term for term in first.rhs if is_offset(term) and len(term.factors) == 1]
+    if known:
+        first = formulaic.Formula(lhs=first.lhs, rhs=[t for t in first.rhs if t not in known])
+    for term in (term for one in (first, *of_groups) for term in one.rhs if is_offset(term)):
+        raise InputError(f"An offset is a term of its own, outside any group. So {term} is none.")
+    return [first, *of_groups, formulaic.Formula(lhs=first.lhs, rhs=known) if known else None]
 
 
 def _complete(

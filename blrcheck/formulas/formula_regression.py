@@ -31,8 +31,14 @@ class NewRows:
 
     design: Array
     row_sd: Array | None
-    x: Array | None
+    offset: Array | None
+    x: Array | None = None
     notes: tuple[str, ...] = ()
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """For the functions of `comparisons`."""
+        return {"at": self.design, "at_row_sd": self.row_sd, "at_offset": self.offset}
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,27 +54,36 @@ class Regression:
     notes: tuple[str, ...]
     _inputs: pd.DataFrame = field(repr=False)
     _parts: Sequence[Terms] = field(repr=False)  # the plain terms, and then each group's effects
+    _offsets: Terms | None = field(repr=False)
     _row_sd: str | None = field(repr=False)
     _groupings: Sequence[Grouping] = field(repr=False)
     _build: Callable[[Sequence[Grouping]], Model] = field(repr=False)
 
     def predict(self, table: Any) -> Prediction:
         """Fit the model, and give m(x) and s²(x) at new rows. They may have new levels."""
-        wider = self.covering(table)
+        wider = self.covering(table, are_apart=False)
         new = wider.new_rows(table)
-        found = fit(wider.model).predict(new.design, new.row_sd)
+        found = fit(wider.model).predict(new.design, new.row_sd, new.offset)
         return dataclasses.replace(found, notes=(*new.notes, *found.notes))
 
-    def covering(self, table: Any) -> "Regression":
-        """With a spare level in each group for which these rows have a new one.
+    def covering(self, table: Any, *, are_apart: bool = True) -> "Regression":
+        """With a spare level for each new one in these rows.
 
-        The spare has no rows, so its effects keep the group's prior, and nothing else changes.
+        A spare has no rows, so its effects keep the group's prior, and nothing else changes. Where
+        each prediction is taken alone, the new levels need not be kept apart, and share one.
         """
-        groupings = groups.with_spares(
-            self._groupings, self._labels(Table.of(table, "the new rows"))
-        )
-        if [one.width for one in groupings] == [one.width for one in self._groupings]:
+        labels = self._labels(Table.of(table, "the new rows"))
+        groupings = [one.with_spares(labels, are_apart) for one in self._groupings]
+        if [one.spares for one in groupings] == [one.spares for one in self._groupings]:
             return self
+        added = (
+            len(a.scales) * (a.width - b.width)
+            for a, b in zip(groupings, self._groupings, strict=True)
+        )
+        remedy = "Use fewer new levels at once."
+        limits.require_within(
+            len(self.model.names) + sum(added), limits.MAX_COLUMNS, "columns", remedy
+        )
         return dataclasses.replace(self, model=self._build(groupings), _groupings=groupings)
 
     def design(self, table: Any) -> Array:
@@ -109,7 +124,8 @@ class Regression:
     @property
     def _only_input(self) -> str | None:
         kinds = [column.dtype.kind for _, column in self._inputs.items()]
-        return str(self._inputs.columns[0]) if kinds == ["f"] and not self._groupings else None
+        is_plain = not (self._groupings or self._offsets)
+        return str(self._inputs.columns[0]) if kinds == ["f"] and is_plain else None
 
     def along(self) -> tuple[str, Array, Callable[[Array], Array]] | None:
         """If there is just one numeric input: its name, its values, and the design at others."""
@@ -127,17 +143,18 @@ class Regression:
             numbers, limits.MAX_NUMBERS, "numbers in the design", "Use fewer rows."
         )
         with terms.explained(self.formula, table):
-            for part in self._parts:
+            for part in filter(None, [*self._parts, self._offsets]):
                 part.require_rowwise(self._inputs)
             frame = columns.like(self._inputs, table)
             columns.require_complete(frame, table, "Fill it in, or remove the row.")
             values, labels = [part.at(frame, table) for part in self._parts], self._labels(table)
+            offset = self._offsets.at(frame, table).sum(1) if self._offsets else None
         notes = [note for one in self._groupings for note in _on_new_levels(one, labels)]
         design = terms.joined(values, self._groupings, labels)
         has_sd = self._row_sd is not None and table.find(self._row_sd)
         row_sd = columns.row_sds(table, self._row_sd or "", table.index) if has_sd else None
         x = frame[self._only_input].to_numpy() if self._only_input else None
-        return NewRows(design, row_sd, x, (*table.notes, *notes))
+        return NewRows(design, row_sd, offset, x, (*table.notes, *notes))
 
     def _labels(self, table: Table) -> pd.DataFrame:
         labels = groups.labels_in(table, [one.term for one in self._groupings])
@@ -165,11 +182,17 @@ class Regression:
 
 
 def _on_new_levels(grouping: Grouping, labels: pd.DataFrame) -> list[str]:
-    if not (is_new := grouping.codes(labels) < 0).any():
+    if not (new := list(map(":".join, grouping.new_levels(labels)))):
         return []
-    new = labels.loc[is_new, list(grouping.term.factors)].astype(str).agg(":".join, axis=1).unique()
+    known = {":".join(level).casefold(): ":".join(level) for level in grouping.levels}
+    for label in (label for label in new if label.casefold() in known):
+        raise InputError(
+            f"The new rows have {label!r} in {grouping.term.name!r}, which differs from the data's "
+            f"{known[label.casefold()]!r} only in letter case. Spell them alike or, for a new "
+            "level, give it another name."
+        )
     said = f"The data has no rows of {listed(new, 4)} in {grouping.term.name!r}"
-    if not grouping.has_spare:
+    if (grouping.places(labels) < 0).any():
         raise InputError(
             f"{said}, so the model has no column for that. fit, compare and Regression.predict can "
             "predict at a new level; a design and your own draws cannot."
@@ -178,4 +201,4 @@ def _on_new_levels(grouping: Grouping, labels: pd.DataFrame) -> list[str]:
 
 
 def _at(new: NewRows | None) -> dict[str, Any]:
-    return {"at": new.design, "at_row_sd": new.row_sd} if new else {}
+    return new.keywords if new else {}

@@ -16,6 +16,7 @@ class GroupTerm:
     effects: str  # a formula's right side: what varies by level
     factors: tuple[str, ...]  # the columns whose combinations are the levels
     is_correlated: bool
+    exact_factors: frozenset[str] = frozenset()  # those in C(), whose letter case counts
 
     @property
     def name(self) -> str:
@@ -43,8 +44,10 @@ def split(formula: str) -> tuple[str, list[GroupTerm]]:
         effects, groups = slice(start + 1, start + bar.start()), slice(start + bar.end(), end - 1)
         if not formula[effects].strip():
             raise InputError(f"Nothing varies in {formula[start:end]}. {_EXAMPLE}")
-        nested = _factors(formula[groups], plain[groups], formula[start:end])
-        terms[:0] = [GroupTerm(formula[effects].strip(), one, bar[0] == "|") for one in nested]
+        nested, exact = _factors(formula[groups], plain[groups], formula[start:end])
+        terms[:0] = [
+            GroupTerm(formula[effects].strip(), one, bar[0] == "|", exact) for one in nested
+        ]
         # In the first place it gives way to the intercept, which is there anyway.
         rest = (
             rest[:start] + "1" + rest[end:]
@@ -67,11 +70,13 @@ def _brackets(plain: str) -> list[tuple[int, int]]:
     return found
 
 
-def _factors(text: str, plain: str, whole: str) -> list[tuple[str, ...]]:
-    """g/h stands for g and g:h."""
+def _factors(text: str, plain: str, whole: str) -> tuple[list[tuple[str, ...]], frozenset[str]]:
+    """Each group's columns, as g/h stands for g and g:h; and those that are written in C()."""
     cuts = [-1, *(match.start() for match in re.finditer("[/:]", plain)), len(text)]
-    names = [text[start + 1 : end].strip() for start, end in itertools.pairwise(cuts)]
+    typed = [text[start + 1 : end].strip() for start, end in itertools.pairwise(cuts)]
+    names = [re.sub(r"^C\(\s*(.*?)\s*\)$", r"\1", name) for name in typed]
     if not all(re.fullmatch(r"`[^`]+`|[^\W\d][\w.]*", name) for name in names):
         raise InputError(f"In {whole}, the levels must be a column, or columns joined by : or /.")
     ends = [count for count, cut in enumerate(cuts[1:], 1) if text[cut : cut + 1] != ":"]
-    return [tuple(name.strip("`") for name in names[:count]) for count in ends]
+    exact = frozenset(name.strip("`") for name in names if name not in typed)
+    return [tuple(name.strip("`") for name in names[:count]) for count in ends], exact

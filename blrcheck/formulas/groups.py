@@ -3,7 +3,7 @@
 import dataclasses
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,41 +16,52 @@ from analytic.spec.errors import listed, suggest
 from blrcheck.formulas.group_text import GroupTerm
 from comparisons.tables.table import Table
 
-NEW_LEVEL = "any new level"
+type Level = tuple[str, ...]
+
+_ANY: Level = ("any new level",)
 
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
     term: GroupTerm
-    levels: list[tuple[str, ...]]
+    levels: list[Level]
     scales: list[str]  # the name of each effect's
-    has_spare: bool = False  # a last level, with no rows, stands for every new one
+    spares: tuple[Level, ...] = ()  # further levels, which have no rows
 
     @property
     def width(self) -> int:
-        return len(self.levels) + self.has_spare
+        return len(self.levels) + len(self.spares)
 
     def columns(self, scale: str) -> tuple[str, ...]:
-        labels = [":".join(level) for level in self.levels] + [NEW_LEVEL] * self.has_spare
-        return tuple(f"{scale}[{label}]" for label in labels)
+        return tuple(f"{scale}[{':'.join(level)}]" for level in (*self.levels, *self.spares))
 
-    def codes(self, labels: pd.DataFrame) -> np.ndarray:
-        """Each row's level, or −1 for a new one."""
-        places = {level: place for place, level in enumerate(self.levels)}
+    def places(self, labels: pd.DataFrame) -> np.ndarray:
+        """Each row's place among the levels and the spares, or −1 if it has none."""
+        known = {level: place for place, level in enumerate([*self.levels, *self.spares])}
         present, codes = levels_of(self.term, labels)
-        return np.take([places.get(level, -1) for level in present], codes)
+        return np.take([known.get(level, known.get(_ANY, -1)) for level in present], codes)
 
-    def fill(self, block: Array, effects: Array, codes: np.ndarray) -> None:
+    def new_levels(self, labels: pd.DataFrame) -> list[Level]:
+        known = set(self.levels)
+        return [level for level in levels_of(self.term, labels)[0] if level not in known]
+
+    def with_spares(self, labels: pd.DataFrame, are_apart: bool) -> "Grouping":
+        new = [level if are_apart else _ANY for level in self.new_levels(labels)]
+        return dataclasses.replace(self, spares=tuple(dict.fromkeys([*self.spares, *new])))
+
+    def fill(self, block: Array, effects: Array, labels: pd.DataFrame) -> None:
         """Write the effects (N × k) into a block of zeros (N × k levels)."""
-        for place, values in enumerate(effects.T):
-            block[np.arange(len(block)), place * self.width + codes % self.width] = values
+        places = self.places(labels)
+        for effect, values in enumerate(effects.T):
+            block[np.arange(len(block)), effect * self.width + places] = values
 
 
 def labels_in(table: Table, terms: Sequence[GroupTerm]) -> pd.DataFrame:
     """The grouping columns, as categories. 1 and 1.0 are one label."""
     found = {}
     for name in dict.fromkeys(factor for term in terms for factor in term.factors):
-        labels = table.labels(name)
+        is_exact = any(name in term.exact_factors for term in terms)
+        labels = table.labels(name) if is_exact else table.distinct_labels(name)
         spelt = labels.dtype.categories.tolist()
         whole = {label: re.sub(r"^(-?\d+)\.0+$", r"\1", label) for label in spelt}
         if list(whole.values()) != spelt:
@@ -60,7 +71,7 @@ def labels_in(table: Table, terms: Sequence[GroupTerm]) -> pd.DataFrame:
     return pd.DataFrame(found, table.index)
 
 
-def levels_of(term: GroupTerm, labels: pd.DataFrame) -> tuple[list[tuple[str, ...]], np.ndarray]:
+def levels_of(term: GroupTerm, labels: pd.DataFrame) -> tuple[list[Level], np.ndarray]:
     """The combinations of labels that occur, in order, and each row's place among them."""
     factors, places = [labels[name].array for name in term.factors], np.zeros(len(labels), int)
     for factor in factors:
@@ -105,11 +116,23 @@ def of_terms(
     return found
 
 
-def with_spares(groupings: Sequence[Grouping], labels: pd.DataFrame) -> list[Grouping]:
-    return [
-        dataclasses.replace(one, has_spare=one.has_spare or bool((one.codes(labels) < 0).any()))
-        for one in groupings
-    ]
+def on_independence(terms: Sequence[GroupTerm], specs: Sequence[Any]) -> Iterator[str]:
+    """lme4's || parts the terms, and ours parts the columns."""
+    for term, spec in zip(terms, specs, strict=True):
+        factors = {
+            str(one) for one, (kind, _) in spec.encoder_state.items() if kind.value == "categorical"
+        }
+        joined = [
+            str(one)
+            for one, columns in spec.term_indices.items()
+            if columns[1:] or factors & {str(factor) for factor in one.factors}
+        ]
+        if joined and not term.is_correlated:
+            yield (
+                f"In ({term.effects} || {term.name}), each column of {listed(joined)} has an "
+                "independent effect. lme4 would keep them correlated, and give a factor a column "
+                f"for every level: for its fit, write ({term.effects} | {term.name})."
+            )
 
 
 def by_name(

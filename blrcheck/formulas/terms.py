@@ -54,7 +54,7 @@ def joined(values: Sequence[Array], groupings: Sequence[Grouping], labels: pd.Da
     first, *blocks = np.hsplit(design, np.cumsum(widths)[:-1])
     first[:] = plain
     for grouping, block, own in zip(groupings, blocks, effects, strict=True):
-        grouping.fill(block, own, grouping.codes(labels))
+        grouping.fill(block, own, labels)
     return design
 
 

@@ -61,6 +61,7 @@ CONTEXT = {
     "sigmoid": _remembering(analytic.sigmoid),
     "polynomial": _polynomial,
     "C": _categories,
+    "offset": lambda known: 1.0 * known,
     "sqrt": np.sqrt,
     "sin": np.sin,
     "cos": np.cos,

@@ -24,13 +24,12 @@ def _picture(cell: Cell) -> str:
         # A page has a hundred of these, and a fixed layout is several times faster.
         figure = Figure(figsize=(style.WIDTH, 2.3))
         figure.set_layout_engine("none")
-        layout = {"left": 0.03, "right": 0.97, "bottom": 0.21, "top": 0.87, "wspace": 0.1}
-        panels = figure.subplots(1, len(cell.margins), squeeze=False, gridspec_kw=layout)[0]
-        for axes, margin in zip(panels, cell.margins, strict=True):
-            draw_margin(axes, margin)
-            axes.set_xlabel(style.label(margin.name, 44))
-            axes.locator_params(nbins=5)
-        figure.legend(*panels[0].get_legend_handles_labels(), loc="upper center", ncols=2)
+        layout = {"left": 0.03, "right": 0.97, "bottom": 0.21, "top": 0.87}
+        axes, [margin] = figure.subplots(gridspec_kw=layout), cell.margins
+        draw_margin(axes, margin)
+        axes.set_xlabel(style.label(margin.name, 80))
+        axes.locator_params(nbins=7)
+        figure.legend(*axes.get_legend_handles_labels(), loc="upper center", ncols=2)
         return style.as_source(figure)
 
 

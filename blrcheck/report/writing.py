@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from analytic import InputError
+from analytic.spec import progress
 from blrcheck.report import score_page
 from blrcheck.report.page import render
 from blrcheck.storage import run_folder
@@ -24,6 +25,7 @@ def write_report(run: Run | Score, folder: str | os.PathLike[str]) -> Path:
     return store(run, run_folder.as_folder(folder))
 
 
+@progress.shown("Writing the report")
 def store(result: Run | Score, folder: Path, *, may_fork: bool = False) -> Path:
     """Only a command may fork: a library cannot know what else its process is doing."""
     run_folder.require_writable(folder, getattr(result, "draws", ()))

@@ -18,6 +18,7 @@ def supply_missing(run: dict[str, Any]) -> None:
         estimates.setdefault("sds", {which: sd for which, sd in sds.items() if sd is not None})
         estimates.setdefault("correlations", {})
         estimates.setdefault("is_limit", estimates["status"] == "the limit of the evidence")
+        estimates.setdefault("evidence_up_to_a_constant", "Flat" in model["own_priors"].values())
     _supply_exhibits(run["exhibits"])
     for test in (test for test in run["comparisons"] if "preface" not in test):
         test["trouble"] = {

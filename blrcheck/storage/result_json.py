@@ -79,7 +79,8 @@ def of_score(score: "Score") -> dict[str, Any]:
         }
         for cell in score.cells
     ]
-    said = {"kind": "score", "verdict": score.verdict, "opening": score.opening}
+    said: dict[str, Any] = {"kind": "score", "verdict": score.verdict, "opening": score.opening}
+    said["problems"] = {name: score.on_problem(name) for name in score.problems}
     return said | vars(score) | {"cells": cells}
 
 

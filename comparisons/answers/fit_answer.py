@@ -37,7 +37,7 @@ class FitAnswer(Answer):
             units = np.eye(len(exact.model.names))[list(sample.columns)]
             yield from exact.predict(units).marginals(noise=False)
         if sample.at is not None and sample.predictions:
-            prediction = exact.predict(sample.at, sample.at_row_sd)
+            prediction = sample.predicted_by(exact)
             for name in sample.predictions:
                 yield from prediction.marginals(noise=name == "prediction")
 

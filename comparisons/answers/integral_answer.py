@@ -18,6 +18,8 @@ from comparisons.judge.scores import Quantity
 from comparisons.matching.match import Match
 from comparisons.solving.solution import Solution
 from comparisons.solving.whitening import Whitening
+from pymc_models import consistency
+from pymc_models.user_model import UserModel
 
 _CHALLENGERS, _COUNTED = 200, 10_000  # draws: to look for missed regions, and to count in each mode
 _ONE_DENSITY = (
@@ -31,12 +33,20 @@ def wanted_error(draws: int) -> float:
     return min(1 / (4 * math.sqrt(draws)), 0.01)
 
 
+def contradicted(model: UserModel, match: Match) -> dict[str, str]:
+    """The predictions in the match that the model gives two distributions, with a sentence each."""
+    names = [name for name in match.values if match.variables[name].role == "predicted"]
+    found = consistency.contradictions(model) if names else {}
+    return {name: found[name] for name in names if name in found}
+
+
 class IntegralAnswer(Answer):
     def __init__(self, match: Match, exact: Solution, seed: int) -> None:
         super().__init__(match, seed)
         self.exact, self.notes = exact, (*exact.method, _ONE_DENSITY)
         self._peaks = [mode for mode in exact.integrand.modes if mode.is_peak]
         self.modes = len(self._peaks)
+        self._contradicted = contradicted(exact.integrand.density.user_model, match)
 
     def covering(self, rng: np.random.Generator) -> "IntegralAnswer":
         """Return an answer whose nodes reach wherever the density is high among the draws."""
@@ -58,6 +68,8 @@ class IntegralAnswer(Answer):
         match, told = self.match, {*self.omissions(), *(label for label, *_ in self._constants())}
         for name in (name for name in match.values if name not in match.recomputed):
             pairs = zip(match.elements(name), self._margins(name), strict=True)
+            if name in self._contradicted:
+                continue
             if not self._is_solved(name):
                 yield f"{name} (random, or too large)"
             elif lost := [one for one, margin in pairs if not margin and one not in told]:
@@ -68,6 +80,7 @@ class IntegralAnswer(Answer):
         for (name, _, variable), margin in zip(self.match.scalars, self.references(), strict=True):
             if variable.role == "unknown" and not margin and name not in constant:
                 yield name
+        yield from self._contradicted
         if len(self._together) > 1 and not self._whitening:
             yield "the dependence between the variables"
 
@@ -111,7 +124,8 @@ class IntegralAnswer(Answer):
         return Diagnosis((Mistake("mode-missed", said),), (), ())
 
     def _is_solved(self, name: str) -> bool:
-        return name in self.exact.mean or self.match.variables[name].role == "predicted"
+        is_predicted = self.match.variables[name].role == "predicted"
+        return name in self.exact.mean or (is_predicted and name not in self._contradicted)
 
     def _margins(self, name: str) -> list[Any]:
         unknown = [None] * math.prod(self.match.variables[name].shape)

@@ -1,16 +1,16 @@
 """Run independent tasks on any `concurrent.futures` executor, by default a local process pool."""
 
 import contextlib
+import os
 import signal
-import sys
 import threading
+import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Executor, as_completed
 
 import loky
-import rich.console
-import rich.progress
 
+from analytic.spec import progress
 from analytic.spec.errors import InputError
 
 _MOST_WORKERS = 8  # each compiles its own copy of the model
@@ -34,23 +34,37 @@ def completed[Item, Result](
         if executor is not None:
             stack.callback(lambda: [future.cancel() for future in futures])
         futures += [pool.submit(task, item) for item in items[1:]]
-        console = rich.console.Console(stderr=True)
-        for future in rich.progress.track(
-            as_completed(futures), label, total=len(futures), console=console,
-            transient=True, disable=not sys.stderr.isatty(),
-        ):  # fmt: skip
-            yield future.result()
+        finishing = as_completed(futures)
+        stack.enter_context(progress.shown(label))
+        for done in range(len(futures)):
+            with progress.shown(f"{done:,} of {len(futures):,} done"):
+                found = next(finishing).result()
+            yield found
 
 
 @contextlib.contextmanager
 def local_pool(tasks: int) -> Iterator[Executor]:
     """loky's pool, since it needs no `__main__` guard, takes closures and can kill its workers."""
     workers = min(loky.cpu_count(), tasks, _MOST_WORKERS)
-    pool = loky.ProcessPoolExecutor(workers, env={"OMP_NUM_THREADS": "1"})
+    pool = loky.ProcessPoolExecutor(
+        workers, initializer=_end_with, initargs=(os.getpid(),), env={"OMP_NUM_THREADS": "1"}
+    )
     try:
         yield pool
     finally:
         pool.shutdown(kill_workers=True)
+
+
+def _end_with(parent: int) -> None:
+    """A worker whose parent was killed would otherwise wait for tasks for ever."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.25)
+        os._exit(1)
+
+    if os.name == "posix":  # elsewhere an orphan keeps its parent's number
+        threading.Thread(target=watch, daemon=True).start()
 
 
 @contextlib.contextmanager

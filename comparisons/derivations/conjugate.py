@@ -10,6 +10,7 @@ import scipy
 from analytic import InputError
 from analytic.integration.sobol import SCRAMBLES, error_of
 from analytic.results.tabulated import shape_statistics
+from analytic.spec import progress
 from analytic.spec.arrays import Array, as_count
 from analytic.spec.errors import suggest
 from comparisons import text
@@ -61,6 +62,7 @@ class _Deviations:
         return cls(kind, mass @ statistics, errors, fault)
 
 
+@progress.shown("Checking the closed form")
 def check_closed_form(exact: Mapping[Any, Any], model: Any, *, seed: int = 0) -> Validation:
     """Say whether SciPy distributions, by variable, are the posterior of a PyMC or Bambi model.
 

@@ -25,6 +25,13 @@ class Example(NamedTuple):
         needed = self if formula == "predictive" else self[:4]
         return [value.copy() if isinstance(value, np.ndarray) else value for value in needed]
 
+    def in_units(self, of_targets: float, of_columns: float) -> "Example":
+        """The same problem, with its targets and its columns multiplied by these."""
+        alpha, beta = self.alpha * (of_columns / of_targets) ** 2, self.beta / of_targets**2
+        return Example(
+            self.design * of_columns, self.targets * of_targets, alpha, beta, self.new * of_columns
+        )
+
 
 def _typed(design: object, targets: object, alpha: float, beta: float, new: object) -> Example:
     phi, t, rows = (np.array(given, dtype=float) for given in (design, targets, new))

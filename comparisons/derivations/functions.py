@@ -17,6 +17,15 @@ from comparisons.text import apart, joined
 
 # A tenth of the error that must fail, since one term is only part of any output.
 TOLERANCE = 1e-5
+_MOST_JITTER = 0.01  # the relative error that a jitter may explain
+# Factors on the targets and on the columns. All swell the targets' covariance; the first swells
+# the weights' covariance too, and the second their precision.
+_LARGER_UNITS = (100.0, 1.0), (100.0, 1e4)
+_JITTER = (
+    "{} is right but for a small added constant, such as a jitter on a diagonal: its error "
+    "vanishes in larger units. On data whose variances are as small as that constant, it would "
+    "be wrong."
+)
 _EQUATIONS = {
     "posterior": "3.53 and 3.54",
     "predictive": "3.58 and 3.59",
@@ -51,7 +60,12 @@ def check_formulas(
     _require_functions(given)
     as_count(seed, "seed", 0)
     answers = {name: [call(one, name, p) for p in EXAMPLES] for name, one in given.items()}
-    outcomes = tuple(_outcomes(answers))
+    found = {name: _judged(name, each) for name, each in answers.items()}
+    jittered = [name for name, one in found.items() if _has_only_jitter(one, given[name])]
+    found |= {
+        name: Outcome(name, "pass", _JITTER.format(name), found[name].error) for name in jittered
+    }
+    outcomes = tuple(_outcomes(found, answers))
     wrong = [outcome.name for outcome in outcomes if outcome.verdict == "fail"]
     advice = _VOUCHES
     if wrong:
@@ -86,16 +100,37 @@ def _notes(answers: Mapping[str, Sequence[CallResult]]) -> Iterator[str]:
         yield f"Not given, and so not checked: {joined(missing)}."
 
 
-def _outcomes(answers: Mapping[str, Sequence[CallResult]]) -> Iterator[Outcome]:
-    found = {name: _judged(name, each) for name, each in answers.items()}
-    right = [name for name, outcome in found.items() if outcome.verdict == "pass"]
+def _has_only_jitter(outcome: Outcome, function: Function) -> bool:
+    """A small constant on a diagonal fades in larger units, which a wrong factor does not."""
+    if outcome.verdict != "fail" or outcome.error is None or outcome.error > _MOST_JITTER:
+        return False
+    for units in _LARGER_UNITS:
+        problems = [problem.in_units(*units) for problem in EXAMPLES]
+        answers = [call(function, outcome.name, problem) for problem in problems]
+        if not any(answer.fault for answer in answers):
+            errors = (
+                _errors(symbol, answer.outputs[symbol], exact).max()
+                for problem, answer in zip(problems, answers, strict=True)
+                for symbol, exact in exact_outputs(outcome.name, problem).items()
+            )
+            if max(errors) < min(TOLERANCE, outcome.error / 100):
+                return True
+    return False
+
+
+def _outcomes(
+    found: Mapping[str, Outcome], answers: Mapping[str, Sequence[CallResult]]
+) -> Iterator[Outcome]:
+    right = [name for name, one in found.items() if one.verdict == "pass" and not one.sentence]
     first_wrong: Outcome | None = None
     for name, outcome in found.items():
-        if outcome.verdict == "pass":
+        if name in right:
             said = (
                 f"{joined(right, 5)} {'are' if right[1:] else 'is'} right: within one part in "
                 f"{1 / TOLERANCE:,.0f} of the exact answer, on all {len(EXAMPLES)} test problems."
             )
+        elif outcome.verdict == "pass":
+            said = outcome.sentence
         elif first_wrong and _follows(outcome, first_wrong, answers):
             said = f"{name} is wrong only because {first_wrong.name} is."
         else:

@@ -45,6 +45,7 @@ def check_values(
     weight_precision: Any = None,
     noise_precision: Any = None,
     at_row_sd: ArrayLike | None = None,
+    at_offset: ArrayLike | None = None,
 ) -> Validation:
     """Say whether the numbers that you computed for a model are right. Any subset will do.
 
@@ -56,7 +57,7 @@ def check_values(
     """
     stated, model = model, as_model(model, "check_values")
     if at is None and (m is not None or s2 is not None):
-        at, at_row_sd = model.rows.design, model.rows.row_sd
+        at, at_row_sd, at_offset = model.rows.design, model.rows.row_sd, model.rows.offset
     new = None if at is None else model.as_design(at)
     every = mean, cov, m, s2, log_evidence, weight_precision, noise_precision
     theirs = {
@@ -78,7 +79,9 @@ def check_values(
     else:
         outcomes, fits = [], [as_posterior(stated, "check_values")]
     if theirs:
-        outcomes += _outcomes(theirs, [*fits, *maximum.fits_near(fits[0])], new, at_row_sd)
+        outcomes += _outcomes(
+            theirs, [*fits, *maximum.fits_near(fits[0])], new, at_row_sd, at_offset
+        )
     verdict = worst(outcome.verdict for outcome in outcomes)
     notes = [*_on_scales(model, fits[0]), *[_assumed(model)] * (verdict == "fail")]
     return Validation(tuple(outcomes), _ADVICE[verdict], tuple(notes))
@@ -110,15 +113,18 @@ def _outcomes(
     theirs: Mapping[str, WrittenNumbers],
     fits: Sequence[Posterior],
     new: Array | None,
-    row_sd: ArrayLike | None,
+    *known: ArrayLike | None,
 ) -> Iterator[Outcome]:
-    """After the first, `fits` are at the ends of the range in which the user's scales may lie."""
-    fitted, each = fits[0], [_values(one, new, row_sd) for one in fits]
+    """After the first, `fits` are at the ends of the range in which the user's scales may lie.
+
+    `known` are the new rows' relative sds and offsets.
+    """
+    fitted, each = fits[0], [_values(one, new, *known) for one in fits]
     units = {"mean": fitted.sd, "cov": 2 * np.outer(fitted.sd, fitted.sd), "log_evidence": 1.0}
     if new is not None:
         units |= {"m": np.sqrt(each[0]["s2"]), "s2": 2 * each[0]["s2"]}
     honest = _honest_error(fitted, max(written.epsilon for written in theirs.values()))
-    problem = _as_problem(fitted, new) if row_sd is None else None
+    problem = _as_problem(fitted, new) if all(one is None for one in known) else None
     by_program = any(written.is_full or not written.is_text for written in theirs.values())
     root = fitted.whitening_root()
     for name, written in theirs.items():
@@ -129,10 +135,10 @@ def _outcomes(
         yield agreement.judged(written, exact, by_program)
 
 
-def _values(fitted: Posterior, new: Array | None, row_sd: ArrayLike | None) -> dict[str, Array]:
+def _values(fitted: Posterior, new: Array | None, *known: ArrayLike | None) -> dict[str, Array]:
     found = {"mean": fitted.mean, "cov": fitted.cov, "log_evidence": np.array(fitted.log_evidence)}
     if new is not None:
-        prediction = fitted.predict(new, row_sd)
+        prediction = fitted.predict(new, *known)
         found |= {"m": prediction.mean, "s2": prediction.var}
     return found
 

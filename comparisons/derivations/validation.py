@@ -65,7 +65,7 @@ class Validation:
         return [*dict.fromkeys(outcome.sentence for outcome in ordered), self.advice]
 
     def __repr__(self) -> str:
-        return "\n".join(self._lines())
+        return text.printed(self._lines())
 
     def _lines(self) -> Iterator[str]:
         yield f"Verdict: {self.verdict}"
@@ -73,7 +73,7 @@ class Validation:
         if self.failure and self.failure.example:
             yield f"The smallest example, for {self.failure.name}:"
             yield from (f"  {name} = {value}" for name, value in self.failure.example.items())
-        yield from (line.rstrip() for line in text.aligned([_HEADER, *self._rows()]))
+        yield from text.aligned([_HEADER, *self._rows()])
         yield from text.wrapped(self.notes)
 
     def _rows(self) -> list[list[str]]:

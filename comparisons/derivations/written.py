@@ -67,6 +67,8 @@ def _decimal(item: object, what: str) -> Decimal:
     except InvalidOperation as error:
         remedy = " Write a decimal point, and no thousands mark." * ("," in str(item))
         raise InputError(f"{what} must be numbers, but holds {str(item)!r}.{remedy}") from error
+    if number.is_snan():
+        raise InputError(f"{what} must be numbers, but holds {str(item)!r}.")
     return _stripped(number) if number.as_tuple().exponent == 0 else number
 
 
@@ -94,6 +96,8 @@ def _half_units(decimals: list[Decimal]) -> tuple[list[float], list[float]]:
     lasts = [int(shape.exponent) for shape in shapes]
     telling = [i for i, shape in enumerate(shapes) if any(shape.digits) or lasts[i]]
     most_digits = max((len(shapes[i].digits) for i in telling), default=_FULL)
+    if not telling:  # bare zeros show no digit, so any number of them may have been rounded away
+        return [0.5] * len(decimals), [0.5] * len(decimals)
     if most_digits >= _FULL:
         return [0.0] * len(decimals), [0.0] * len(decimals)
     finest = min(lasts[i] for i in telling)

@@ -62,6 +62,7 @@ class Health:
     trouble: Trouble = Trouble()  # that cause, as a value
     necks: tuple[str, ...] = ()  # the parameters at whose small values the divergences gather
     remedy: str = ""  # for draws that were only diagnosed
+    is_independent: bool = False  # the draws were declared to be no chain
 
     @property
     def diverges_often(self) -> bool:
@@ -162,7 +163,17 @@ def assess(
     if not defects and not mixing and len({chain.tobytes() for chain in first}) < chains:
         defects.append("Some chains are copies of each other. Give each its own seed.")
     cause, trouble = mixing[0] if mixing else (None, Trouble())
-    health = Health(chains, draws, rows, tuple(dict(mixing)), None, None, cause, trouble)
+    health = Health(
+        chains,
+        draws,
+        rows,
+        tuple(dict(mixing)),
+        None,
+        None,
+        cause,
+        trouble,
+        is_independent=source.is_declared_independent,
+    )
     if diverging is not None:
         health = _with_divergences(health, usable, theirs, diverging)
     return health.with_first([*defects, *source.doubts])

@@ -17,6 +17,10 @@ from comparisons.judge.diagnostics import Health, Trouble
 _RIDGE = 0.95  # a correlation that slows a sampler whose metric is diagonal
 _FUNNEL = 6.0  # the ratio of a scale's large values to its small ones
 _HIGHEST_ACCEPT = 0.97  # a mean acceptance that shows target_accept to be near 1 already
+_TOO_NARROW = (
+    "More draws will not help if they come from an approximation or a proposal that is too narrow. "
+    "Use MCMC."
+)
 _NO_CHAIN = (
     "These draws are weighted. If they are no chain, as from nested or importance sampling, say so "
     "with --independent (independent=True in Python). If they are one, run it for longer."
@@ -50,6 +54,8 @@ class Circumstances:
             return _NO_CHAIN
         if trouble.kind != "too few" and (funnel := self._funnel(trouble)):
             return funnel
+        if self.draws.is_declared_independent and trouble.kind == "unvisited":
+            return _TOO_NARROW
         if trouble.kind in ("apart", "unvisited") and (self.modes or 0) > 1:
             return (
                 f"Longer chains may never cross between the posterior's {self.modes} modes. Use a "

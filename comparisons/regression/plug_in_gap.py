@@ -6,6 +6,9 @@ import numpy as np
 
 from analytic import InputError, Model, Posterior, fit, variational
 from analytic.estimation.em import climb
+from analytic.estimation.identifiability import Unidentified
+from analytic.integration import hyperposterior
+from analytic.solvers.spans import rough_sds
 from analytic.spec.blocks import NOISE
 from comparisons.draws.names import element_name
 from comparisons.judge.judgement import PredictiveMoments
@@ -20,7 +23,7 @@ def estimate(model: Model) -> Posterior:
     return fit(model.estimating_hyperpriors())
 
 
-def fits_to_sample(model: Model) -> tuple[Posterior, list[Posterior], list[str]]:
+def fits_to_sample(model: Model) -> tuple[Posterior | None, list[Posterior], list[str]]:
     """The plug-in's fit, the fits that `compare` tests, and any notes on those."""
     if model.has_relevance:  # a pruned weight is exactly 0, so there is nothing of it to sample
         learnt = fit(model)
@@ -31,9 +34,22 @@ def fits_to_sample(model: Model) -> tuple[Posterior, list[Posterior], list[str]]
             "Relevance has no hyperpriors, so there is no other comparison."
         )
         return (exact := fit(learnt.settled.with_columns(kept))), [exact], [*learnt.notes, said]
-    if not (full := fit(model.integrating_estimates())).model.is_integrated:
+    try:
+        full = fit(model.integrating_estimates())
+    except hyperposterior.OutOfReach as limit:
+        if model.is_integrated:
+            raise
+        return _without_hyperpriors(fit(model), limit.fact)
+    if not full.model.is_integrated:
         return full, [full], []
-    estimated = estimate(model)
+    try:
+        estimated = estimate(model)
+    except Unidentified:  # which the notes of `full` explain
+        return (
+            None,
+            [full],
+            ["The scales have no single estimate, so there is no fixed comparison."],
+        )
     if not (estimated.maxima and estimated.maxima[0].is_limit):
         return estimated, [fit(estimated.settled), full], []
     values = {n: float(full.scale_marginal(f"{n}_sd").ppf(0.5)) for n in full.model.hyperpriors}
@@ -45,6 +61,17 @@ def fits_to_sample(model: Model) -> tuple[Posterior, list[Posterior], list[str]]
         "The plug-in is judged at the limit."
     )
     return estimated, [fit(fixed), full], [said]
+
+
+def _without_hyperpriors(
+    estimated: Posterior, why: str
+) -> tuple[Posterior, list[Posterior], list[str]]:
+    notes, values = [f"{why} So there is only the fixed comparison."], estimated.maxima[0].values
+    if estimated.maxima[0].is_limit:
+        rough = rough_sds(estimated.solver.frame, estimated.model.scales)
+        values = {n: (v or rough[n] / 100) if n in rough else 0.99 * v for n, v in values.items()}
+        notes.append("A limit cannot be sampled, so fixed uses values just inside it.")
+    return estimated, [fit(estimated.model.with_values(values))], notes
 
 
 def describe(plug_in: Posterior) -> Estimates:
@@ -66,6 +93,7 @@ def describe(plug_in: Posterior) -> Estimates:
         plug_in.log_evidence, status,
         {n: plug_in.scales[f"{n}_sd"].mean for n in plug_in.model.scales},
         {name: moments.mean for name, moments in plug_in.correlations.items()}, is_limit,
+        not plug_in.model.is_proper,
     )  # fmt: skip
 
 
@@ -81,7 +109,7 @@ def pair(exact: Posterior, sample: Sample) -> PredictiveMoments | None:
             name, noise_var = "curve", np.mean(noise_sd**2) * sample.at_row_sd**2
         else:
             return None
-        draws, full = sample.predictions[name], exact.predict(sample.at, sample.at_row_sd)
+        draws, full = sample.predictions[name], sample.predicted_by(exact)
         moments = full.mean, full.var, draws.mean((0, 1)), draws.var((0, 1)) + noise_var
     mean, var, sampled_mean, sampled_var = map(numbers, moments)
     return PredictiveMoments(mean, var, sampled_mean, sampled_var, adds_noise=name == "curve")
@@ -98,9 +126,7 @@ def measure(
     mcse_mean, mcse_var = np.array(
         [(r.mcse_mean, 2 * r.sampled_sd * r.mcse_sd) if r else (np.nan,) * 2 for r in found]
     ).T
-    simple, full = (
-        posterior.predict(sample.at, sample.at_row_sd) for posterior in (plug_in, exact)
-    )
+    simple, full = map(sample.predicted_by, (plug_in, exact))
     with np.errstate(invalid="ignore", over="ignore"):
         sd = np.sqrt(full.var)
         errors = np.abs([(simple.mean - full.mean) / sd, np.sqrt(simple.var) / sd - 1]).max(1)
@@ -131,7 +157,7 @@ def of_variational(full: Posterior, sample: Sample) -> Iterator[str]:
         found = variational(full.model, max_iterations=2_000)
     except InputError:
         return
-    simple, exact = (one.predict(sample.at, sample.at_row_sd) for one in (found, full))
+    simple, exact = sample.predicted_by(found), sample.predicted_by(full)
     if found.converged and np.isfinite(sd := np.sqrt(exact.var)).all():
         mean, spread = np.abs([(simple.mean - exact.mean) / sd, np.sqrt(simple.var) / sd - 1]).max(
             1

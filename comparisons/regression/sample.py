@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from analytic import Posterior, Prediction, Variational
 from analytic.spec import limits
 from analytic.spec.arrays import Array
 from analytic.spec.blocks import WEIGHT
@@ -83,9 +84,10 @@ class Sample:
     predictions: dict[str, Array]  # "curve" and "prediction"
     at: Array | None
     at_row_sd: Array | None
+    at_offset: Array | None
 
     @classmethod
-    def of(cls, match: Match, model: Model, at: Array | None, at_row_sd: Array | None) -> "Sample":
+    def of(cls, match: Match, model: Model, *rows: Array | None) -> "Sample":
         def held[Key](names: dict[Key, str]) -> dict[Key, Array]:
             return {key: match.values[name] for key, name in names.items() if name in match.values}
 
@@ -96,9 +98,12 @@ class Sample:
             held({which: f"{which}_sd" for which in model.hyperpriors}),
             held({name: name for name in model.free_correlations}),
             held({name: name for name in _PREDICTIONS}),
-            at,
-            at_row_sd,
+            *rows,
         )
+
+    def predicted_by(self, fit: Posterior | Variational) -> Prediction:
+        assert self.at is not None
+        return fit.predict(self.at, self.at_row_sd, self.at_offset)
 
     @property
     def match(self) -> Match:
@@ -170,5 +175,6 @@ class Sample:
         groups = {"posterior": posterior, "sample_stats": self.found.draws.statistics()}
         if self.at is not None:
             rows = {"at": (("point", "column"), self.at), "at_row_sd": ("point", self.at_row_sd)}
+            rows |= {"at_offset": ("point", self.at_offset)} if self.model.has_offset else {}
             groups["constant_data"] = xr.Dataset(rows, {"column": list(names)})
         return xr.DataTree.from_dict(groups)

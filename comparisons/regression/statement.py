@@ -16,6 +16,7 @@ def lines(sample: Sample) -> Iterator[str]:
     """The likelihood of the target t, then each prior."""
     model, weights = sample.model, sample.weight_names
     mean = " + ".join(map(_term, weights, model.names))
+    mean += " + the offset" * model.has_offset
     is_long = len(mean) > _LONGEST_SUM
     relative = ", times each row's own sd" * (model.summary.log_row_sd is not None)
     yield (

@@ -15,10 +15,12 @@ _OUTCOMES = {"pass": "passed", "fail": "failed", "inconclusive": "is inconclusiv
 _VOUCHES = (
     "Nothing that was checked needs fixing. A pass vouches for the computation, not the model."
 )
-_SAMPLERS_FAULT = (
-    "The density is the one that was sampled, so the fault is the sampler's: its moves, its "
-    "acceptance step or its warm-up, or an approximation that cannot take this shape."
-)
+_SAMPLERS_FAULT = {  # by whether the draws are independent
+    False: "The density is the one that was sampled, so the fault is the sampler's: its moves, its "
+    "acceptance step or its warm-up.",
+    True: "The density is the one that was sampled, so the fault is the method's. An approximation "
+    "may have stopped too soon, or be unable to take this shape.",
+}
 _WHERE_TO_LOOK = {
     "mean": "Check how your prior and likelihood treat {}: the data, the units and the sign.",
     "sd": "Check whether your model mixes up an sd, a variance and a precision for {}. "
@@ -41,6 +43,11 @@ def of_run(run: RunValues) -> list[str]:
 def of_comparison(test: Judgement, *, has_table: bool = True) -> list[str]:
     """`has_table` says that a table of all that differs will follow."""
     return _joined(_of_comparison(test, None, has_table))
+
+
+def next_steps(test: Judgement) -> str:
+    """After a failure."""
+    return _joined([("Next:", *_next_steps(test, test.explanation.findings))])[0]
 
 
 def unsaid(notes: Iterable[str], of: RunValues | Judgement) -> list[str]:
@@ -151,7 +158,7 @@ def _next_steps(test: Judgement, findings: tuple[Finding, ...]) -> Iterator[str]
     elif test.remedy:
         yield from filter(None, [test.health.divergence_note, test.remedy])
     elif test.is_as_sampled and not test.contradictions and not (findings and findings[0].derived):
-        yield _SAMPLERS_FAULT
+        yield _SAMPLERS_FAULT[test.health.is_independent]
     elif test.cause:
         yield "Find where those values come from."
     elif findings and findings[0].derived:

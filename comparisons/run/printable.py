@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from analytic.spec.arrays import as_vector
+from comparisons import text
 from comparisons.judge.judgement import Judgement
 from comparisons.run import notebook, opening, summary
 from comparisons.run.figure_values import numbers
@@ -44,7 +45,7 @@ class Comparison(Judgement):
         return pd.DataFrame(cells, pd.Index(map(self.label, rows), name="name"), columns, float)
 
     def __repr__(self) -> str:
-        return "\n".join(summary.of_comparison(self))
+        return text.printed(summary.of_comparison(self))
 
     def _repr_html_(self) -> str:
         return notebook.of_comparison(self)
@@ -80,7 +81,7 @@ class Run(RunValues):
         return dataclasses.replace(self, inputs=Inputs(name, numbers(at), numbers(data)))
 
     def __repr__(self) -> str:
-        return "\n".join(summary.of_run(self))
+        return text.printed(summary.of_run(self))
 
     def _repr_html_(self) -> str:
         return notebook.of_run(self)

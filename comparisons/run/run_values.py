@@ -85,6 +85,7 @@ class Estimates:
     sds: dict[str, float] = field(hash=False)  # every scale's, by its name
     correlations: dict[str, float] = field(hash=False)
     is_limit: bool
+    evidence_up_to_a_constant: bool
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from comparisons.verdicts import Verdict, worst
 
 _CHANCE = 0.001  # that an honest ESS is called too high
 _FIGURES = (
-    "verdict", "error", "error_per_gradient", "error_per_second", "implied_ess", "claimed_ess",
-    "overclaims", "gradients", "densities", "seconds", "compile_seconds", "fault",
+    "verdict", "failed_seeds", "error", "error_per_gradient", "error_per_second", "implied_ess",
+    "claimed_ess", "overclaims", "gradients", "densities", "seconds", "compile_seconds", "fault",
 )  # fmt: skip
 
 
@@ -24,8 +24,10 @@ class Trial:
     seed: int
     verdict: Verdict
     opening: tuple[str, ...]
-    error: float  # the largest of any check; NaN if the draws were not fit to be measured
-    worst: str  # which check that is
+    error: float  # the largest of any mean or sd; NaN if the draws were not fit to be measured
+    worst: str  # which that is
+    error_of_any_check: float  # correlations among them
+    is_by_chance: bool  # nothing shows the error to be more than Monte Carlo error
     resolution: float | None
     divergences: int | None
     rhat: float  # the largest
@@ -58,9 +60,22 @@ class Cell:
 
     @property
     def featured(self) -> Trial:
-        """Of the trials with that verdict, the one with the largest error."""
-        alike = (trial for trial in self.trials if trial.verdict == self.verdict)
-        return max(alike, key=lambda trial: math.inf if math.isnan(trial.error) else trial.error)
+        """Of the trials with that verdict, the one with the median error. The cell shows it."""
+        alike = [trial for trial in self.trials if trial.verdict == self.verdict]
+        alike.sort(key=lambda trial: math.inf if math.isnan(trial.error) else trial.error)
+        return alike[len(alike) // 2]
+
+    @property
+    def failed_seeds(self) -> int:
+        return sum(trial.verdict == "fail" for trial in self.trials)
+
+    @property
+    def tally(self) -> str:
+        """The verdict and, unless that is a pass, how many of the seeds had it."""
+        if self.verdict in (None, "pass"):
+            return self.verdict or "lost"
+        alike = sum(trial.verdict == self.verdict for trial in self.trials)
+        return f"{self.verdict} {alike}/{len(self.trials)}"
 
     @property
     def opening(self) -> list[str]:
@@ -72,14 +87,21 @@ class Cell:
             f"those of {count(self.implied_ess)} independent draws."
         )
         said = [*self.featured.opening, *[lie] * self.overclaims]
+        if len(self.trials) > 1 and self.verdict != "pass":
+            alike = sum(trial.verdict == self.verdict for trial in self.trials)
+            outcome = "failed" if self.verdict == "fail" else "came out inconclusive"
+            said.append(
+                f"Of {len(self.trials)} seeds, {alike} {outcome}. "
+                f"All this is of seed {self.featured.seed}."
+            )
         if self._distinct < len(self.trials) and not math.isnan(self.error):
             said.append("Some seeds gave the very same draws. Make the sampler use its seed.")
         return [*said, *[f"On a later seed, the sampler {self.fault}."] * bool(self.fault)]
 
     @property
     def error(self) -> float:
-        """The worst true error of a run, as the median over the seeds."""
-        return _median(trial.error for trial in self.trials)
+        """The worst true error of the featured run."""
+        return self.featured.error if self.trials else math.nan
 
     @property
     def seconds(self) -> float:
@@ -96,12 +118,12 @@ class Cell:
     @property
     def error_per_gradient(self) -> float:
         """error × √gradients. A right sampler's error falls as 1 / √work, and this stays put."""
-        return self.error * math.sqrt(self.gradients)
+        return self._chance_error * math.sqrt(self.gradients)
 
     @property
     def error_per_second(self) -> float:
         """error × √seconds: the error that one second of sampling would leave."""
-        return self.error * math.sqrt(self.seconds)
+        return self._chance_error * math.sqrt(self.seconds)
 
     @property
     def implied_ess(self) -> float:
@@ -119,6 +141,12 @@ class Cell:
         seeds = max(self._distinct, 1)
         bound = scipy.special.chdtri(seeds, _CHANCE) / seeds
         return bool(self.claimed_ess > bound * self.implied_ess)
+
+    @property
+    def _chance_error(self) -> float:
+        """A bias does not fall with more work, so it has no cost."""
+        is_by_chance = all(trial.is_by_chance for trial in self.trials) and not self.overclaims
+        return self.error if is_by_chance else math.nan
 
     @property
     def _distinct(self) -> int:

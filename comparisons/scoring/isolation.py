@@ -1,6 +1,7 @@
 """Give a sampler a process of its own, so that a hang or a crash costs only its cell."""
 
 import contextlib
+import math
 import os
 import pickle
 import signal
@@ -8,8 +9,9 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import dataclass, replace
-from pathlib import Path
+from typing import IO
 
 from comparisons.scoring import worker
 from comparisons.scoring.samplers import SamplerRun
@@ -32,22 +34,23 @@ class Ending:
 
 def outcome_of(job: Job) -> Ending:
     """A subprocess, since Dask's workers may have no children through `multiprocessing`."""
-    with tempfile.TemporaryDirectory() as name, Path(name, "log").open("w+b") as log:
-        folder = Path(name)
-        (folder / worker.JOB).write_bytes(pickle.dumps(job))
+    with tempfile.TemporaryFile() as records, tempfile.TemporaryFile() as log:  # they have no names
         child = subprocess.Popen(
-            [sys.executable, "-P", "-m", worker.__name__, name], start_new_session=True,
-            env=_ONE_THREAD | dict(os.environ), stdin=subprocess.DEVNULL, stdout=log, stderr=log,
+            [sys.executable, "-P", "-m", worker.__name__], start_new_session=True, bufsize=0,
+            env=_ONE_THREAD | dict(os.environ), stdin=subprocess.PIPE, stdout=records, stderr=log,
         )  # fmt: skip
+        assert child.stdin is not None
         try:
+            with contextlib.suppress(BrokenPipeError):  # its log will say why it ended
+                child.stdin.write(pickle.dumps(job))
             code = child.wait(_START_UP + job.time_limit * (len(job.seeds) + 1))
         except subprocess.TimeoutExpired:
             code = None
         finally:
             _end(child)
-        runs, fault = _recorded(folder / worker.RECORDS)
-        watch = folder / worker.WATCH
-        if code is None or (watch.exists() and watch.stat().st_size):
+            child.stdin.close()
+        runs, fault, started = _recorded(records)
+        if code is None or (code == 1 and not fault and time.time() - started >= job.time_limit):
             fault = f"was still running at the time limit of {job.time_limit:g} s"
         elif not fault and len(runs) < len(job.seeds):
             log.seek(0)
@@ -61,17 +64,21 @@ def outcome_of(job: Job) -> Ending:
     return Ending(*_timed(runs), fault)
 
 
-def _recorded(path: Path) -> tuple[list[TimedRun], str | None]:
-    runs: list[TimedRun] = []
+def _recorded(records: IO[bytes]) -> tuple[list[TimedRun], str | None, float]:
+    """The runs, any fault, and when the last piece of work began."""
+    runs, started = list[TimedRun](), math.inf
+    records.seek(0)
     try:
-        with path.open("rb") as records:
-            while isinstance(record := pickle.load(records), TimedRun):
+        while not isinstance(record := pickle.load(records), str):
+            if isinstance(record, TimedRun):
                 runs.append(record)
-        return runs, record
-    except (EOFError, FileNotFoundError, pickle.UnpicklingError):  # the end, or a run cut short
-        return runs, None
+            else:
+                started = record
+        return runs, record, started
+    except (EOFError, pickle.UnpicklingError):  # the end, or a run cut short
+        return runs, None, started
     except Exception as error:  # noqa: BLE001  as for a class that only the sampler's process has
-        return runs, f"returned something that is no array or DataTree ({error})"
+        return runs, f"returned something that is no array or DataTree ({error})", started
 
 
 def _timed(runs: list[TimedRun]) -> tuple[list[SamplerRun], float | None]:

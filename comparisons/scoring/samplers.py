@@ -23,10 +23,13 @@ _LEAST_WALKERS = 32
 
 @dataclass(frozen=True)
 class SamplerRun:
-    """One run. Its counts include warm-up."""
+    """One run, from its starting points until it holds its draws, warm-up included.
+
+    Compiling is left out, and so is packing the draws into a DataTree.
+    """
 
     draws: Any
-    seconds: float | None = None  # without compiling, if the sampler can tell
+    seconds: float | None = None  # if the sampler can tell them from its compiling
     gradients: int | None = None
     densities: int | None = None  # that were evaluated without a gradient
     independent: bool = False
@@ -40,10 +43,20 @@ def timed[Result](work: Callable[[], Result]) -> tuple[Result, float]:
     return work(), time.perf_counter() - start
 
 
+def gradients_of(tree: Any) -> int | None:
+    """None unless it is a DataTree with its warm-up, without which a count would flatter."""
+    groups = [
+        getattr(tree, "children", {}).get(f"{phase}sample_stats", {}) for phase in ("", "warmup_")
+    ]
+    if not all("n_steps" in group for group in groups):
+        return None
+    # PyMC's own NUTS, which alone has this statistic, begins each iteration with one more.
+    return sum(int((group["n_steps"] + ("perf_counter_diff" in group)).sum()) for group in groups)
+
+
 def _of_tree(tree: Any, seconds: float) -> SamplerRun:
-    steps = sum(tree[group]["n_steps"].sum() for group in ("sample_stats", "warmup_sample_stats"))
     kept = tree.drop_nodes([name for name in tree.children if "warmup" in name])
-    return SamplerRun(kept, seconds, int(steps))
+    return SamplerRun(kept, seconds, gradients_of(tree))
 
 
 def _nutpie(problem: Problem, draws: int) -> Sample:
@@ -54,7 +67,12 @@ def _nutpie(problem: Problem, draws: int) -> Sample:
 
     def sample(seed: int) -> SamplerRun:
         settings = {"draws": draws, "tune": TUNE, "chains": CHAINS, "cores": 1, "seed": seed}
-        return _of_tree(*timed(lambda: nutpie.sample(compiled, progress_bar=False, **settings)))
+        start = time.perf_counter()
+        running = nutpie.sample(compiled, progress_bar=False, blocking=False, **settings)
+        while not running.is_finished:  # waiting would also pack the draws
+            time.sleep(0.001)
+        seconds = time.perf_counter() - start
+        return _of_tree(running.wait(), seconds)
 
     return sample
 
@@ -169,9 +187,11 @@ def _advi(problem: Problem, draws: int) -> Sample:
 
     def sample(seed: int) -> SamplerRun:
         inference = pm.ADVI(model=model, random_seed=seed)
-        inference.fit(1, progressbar=False)  # which compiles
-        seconds = timed(lambda: inference.refine(_ADVI_STEPS - 1, progressbar=False))[1]
+        inference.fit(1, progressbar=False)  # which compiles, as the first draw does
         with model:
+            inference.approx.sample_dict_fn(1, random_seed=seed)
+            seconds = timed(lambda: inference.refine(_ADVI_STEPS - 1, progressbar=False))[1]
+            seconds += timed(lambda: inference.approx.sample_dict_fn(CHAINS * draws))[1]
             tree = inference.approx.sample(CHAINS * draws, random_seed=seed)
         return SamplerRun(tree, seconds, _ADVI_STEPS, independent=True)
 
@@ -181,8 +201,19 @@ def _advi(problem: Problem, draws: int) -> Sample:
 def _pathfinder(problem: Problem, draws: int) -> Sample:
     """It does not count its gradients."""
     from pymc_extras.inference import fit_pathfinder
+    from pymc_extras.inference.pathfinder.results import MultiPathfinderResult
 
     model, count = problem.pymc(), CHAINS * draws
+
+    resample, resampling = MultiPathfinderResult.with_importance_sampling, list[float]()
+
+    def resample_timed(*arguments: Any, **options: Any) -> Any:
+        found, seconds = timed(lambda: resample(*arguments, **options))
+        resampling.append(seconds)
+        return found
+
+    # Its own clock stops before this last step. The process runs nothing but this sampler.
+    MultiPathfinderResult.with_importance_sampling = resample_timed
 
     def sample(seed: int) -> SamplerRun:
         # As in its defaults, each of four paths proposes as many draws as are kept in all.
@@ -190,7 +221,7 @@ def _pathfinder(problem: Problem, draws: int) -> Sample:
             model, num_draws=count, num_draws_per_path=count, random_seed=seed, parallel=False,
             progressbar=False,
         )  # fmt: skip
-        seconds = float(tree["pathfinder"]["compute_time"])
+        seconds = float(tree["pathfinder"]["compute_time"]) + resampling.pop()
         return SamplerRun(tree["posterior"].to_dataset(), seconds, independent=True)
 
     sample(0)  # Numba compiles at the first call, which it would count as computing

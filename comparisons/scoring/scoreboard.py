@@ -15,11 +15,13 @@ from comparisons.scoring.cell_values import Cell, count
 from comparisons.verdicts import EXIT_CODES, Verdict, worst
 
 KEY = (
-    "error: a run's worst true error, in exact sds; the median over the seeds. error √grad, "
-    "error √s: that × the root of the gradients, and of the seconds without compiling. They do not "
-    "depend on a right sampler's number of draws, and less is better. true ESS: what the true "
-    "errors imply. claimed: ArviZ's ESS of the same statistics, with ! if it is clearly too high."
+    "verdict: the worst of the seeds', and how many had it. error: the worst true error of the "
+    "median one of those runs, in exact sds. error √grad, error √s: that × the root of the "
+    "gradients, and of the seconds without compiling; less is better. They are shown only where "
+    "the error is Monte Carlo error. true ESS: what the true errors imply. claimed: ArviZ's ESS of "
+    "the same statistics, with ! if it is clearly too high."
 )
+_ALIKE = 1.5  # the ratio of two errors or costs that a few seeds cannot tell apart
 _MOST_EXPLAINED = 6
 
 
@@ -57,6 +59,25 @@ class Score:
         """How each sampler did, in a sentence."""
         return [self._of_sampler(name) for name in self.samplers]
 
+    def on_problem(self, name: str) -> str:
+        """Which samplers did best on it, in a sentence. With only one there is nothing to say."""
+        own = [cell for cell in self.cells if cell.problem == name]
+        passed = [cell for cell in own if cell.verdict == "pass"]
+        if len(own) < 2:
+            return ""
+        if len(passed) == 1:
+            return f"On {name}, only {passed[0].sampler} passed."
+        if not passed:
+            nearest = _least({cell.sampler: cell.error for cell in own})
+            return f"On {name}, none passed{f'; {nearest} came nearest' * bool(nearest)}."
+        per_gradient = {cell.sampler: cell.error_per_gradient for cell in passed}
+        best = {"second": _least({cell.sampler: cell.error_per_second for cell in passed})}
+        if sum(map(math.isfinite, per_gradient.values())) > 1:
+            best["gradient"] = _least(per_gradient)
+        said = [f" For each {unit}, {who} did best." for unit, who in best.items() if who]
+        who = "all" if passed == own else text.joined((cell.sampler for cell in passed), len(own))
+        return f"On {name}, {who} passed.{''.join(said)}"
+
     def __getitem__(self, key: str | tuple[str, str]) -> Cell:
         if isinstance(key, str) and len(self.samplers) == 1:
             key = key, self.samplers[0]
@@ -80,20 +101,22 @@ class Score:
         lines = [f"Verdict: {self.verdict}", *text.wrapped(self.opening, "  ", "    ")]
         for table in map(self.table, self.samplers):
             lines += [f"{table.title}:", *text.aligned([table.header, *table.rows])]
-        lines += [*text.wrapped([KEY], "  "), *text.wrapped(self._on_trouble())]
-        return "\n".join(line.rstrip() for line in lines)
+        return text.printed([*lines, *text.wrapped([KEY], "  "), *text.wrapped(self._remarks())])
 
     def _repr_html_(self) -> str:
         tables = (notebook.table(self.table(name)) for name in self.samplers)
         lead = display.title(f"Verdict: {self.verdict}"), display.sentences(self.opening)
-        return display.as_html(*lead, *tables, display.sentences([KEY, *self._on_trouble()]))
+        return display.as_html(*lead, *tables, display.sentences([KEY, *self._remarks()]))
 
-    def _on_trouble(self) -> Iterator[str]:
-        """Every lost cell, and then the worst of the others."""
+    def _remarks(self) -> Iterator[str]:
+        """Each problem's best, every lost cell, and then the worst of the others."""
+        yield from filter(None, map(self.on_problem, self.problems))
         trouble = [cell for cell in self.cells if cell.verdict != "pass"]
         trouble.sort(key=lambda cell: [None, "fail", "inconclusive"].index(cell.verdict))
         shown = _MOST_EXPLAINED + sum(not cell.trials for cell in trouble)
-        yield from (f"{c.sampler} on {c.problem}: {c.opening[0]}" for c in trouble[:shown])
+        yield from (
+            f"{c.sampler} on {c.problem}: {' '.join(c.opening[:2])}" for c in trouble[:shown]
+        )
         if rest := len(trouble[shown:]):
             yield f"Each cell's .opening, and the page of --out, explain {rest} more."
 
@@ -117,10 +140,17 @@ def size(value: float) -> str:
     return "" if math.isnan(value) else count(value) if 10 <= value < 1e6 else text.digits(value, 2)
 
 
+def _least(values: dict[str, float]) -> str:
+    """The samplers whose values cannot be told from the least."""
+    known = sorted((name for name in values if math.isfinite(values[name])), key=values.__getitem__)
+    alike = [name for name in known if values[name] <= _ALIKE * values[known[0]]]
+    return text.joined(alike, len(values)) + " about equally" * (len(alike) > 1)
+
+
 def _row(cell: Cell) -> list[str]:
     return [
         cell.problem,
-        cell.verdict or "lost",
+        cell.tally,
         *map(size, (cell.error, cell.error_per_gradient, cell.error_per_second)),
         count(cell.implied_ess),
         "! " * cell.overclaims + count(cell.claimed_ess),

@@ -4,7 +4,9 @@ import dataclasses
 import faulthandler
 import os
 import pickle
+import subprocess
 import sys
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -19,7 +21,12 @@ from comparisons.problems import Problem
 from comparisons.scoring import samplers
 from comparisons.scoring.samplers import SamplerRun
 
-JOB, RECORDS, WATCH = "job", "records", "watch"  # files in the cell's folder
+# Our standard input ends only when the parent does, however it does. This process then ends us
+# and all that we started, even if we hang in compiled code.
+_GUARD = """import os, signal, sys
+sys.stdin.buffer.read()
+os.killpg(0, signal.SIGKILL) if os.name == "posix" else os.kill(int(sys.argv[1]), signal.SIGTERM)
+"""
 
 
 @dataclass(frozen=True)
@@ -39,15 +46,26 @@ class TimedRun:
     elapsed: float  # with any compiling since the run before
 
 
-def main(folder: Path) -> None:
-    """Record each run as it finishes, and then any fault, as the predicate of a sentence."""
-    job: Job = pickle.loads((folder / JOB).read_bytes())
+def main() -> None:
+    """Read a job from standard input, and write records to standard output.
+
+    They are the time at which each piece of work starts, each run as it finishes, and then any
+    fault, as the predicate of a sentence. Whatever is printed goes to standard error.
+    """
+    job: Job = pickle.load(sys.stdin.buffer)
     sys.path[:0] = job.import_path
-    with (folder / WATCH).open("w") as watch, (folder / RECORDS).open("wb") as records:
+    with (
+        os.fdopen(os.dup(1), "wb", buffering=0) as records,
+        Path(os.devnull).open("r+b") as nowhere,
+    ):
+        os.dup2(2, 1)
+        subprocess.Popen([sys.executable, "-I", "-S", "-c", _GUARD, str(os.getpid())])
+        os.dup2(nowhere.fileno(), 0)
 
         def watched[Result](work: Callable[[], Result]) -> tuple[Result, float]:
+            pickle.dump(time.time(), records)
             # The watchdog is a thread in C, so it also ends a hang in compiled code.
-            faulthandler.dump_traceback_later(job.time_limit, exit=True, file=watch)
+            faulthandler.dump_traceback_later(job.time_limit, exit=True, file=nowhere)
             try:
                 return samplers.timed(work)
             finally:
@@ -64,19 +82,13 @@ def main(folder: Path) -> None:
                 drawn, seconds = watched(partial(sample, seed))
                 finished, before = TimedRun(_with_counts(drawn, problem.calls), before + seconds), 0
                 records.write(cloudpickle.dumps(finished))
-                records.flush()
         except BaseException as error:  # noqa: BLE001  even sys.exit(0) is no result
             records.write(pickle.dumps(f"raised {raised_at(_theirs(error))}"))
 
 
 def _of_user(function: Callable[[Problem, int], Any], problem: Problem, seed: int) -> SamplerRun:
     draws = function(problem, seed)
-    groups = [name for name in getattr(draws, "children", ()) if name.endswith("sample_stats")]
-    # Without its warm-up, a tree's count would flatter the sampler.
-    if len(groups) == 2 and all("n_steps" in draws[name] for name in groups):
-        steps = sum(draws[name]["n_steps"].sum() for name in groups)
-        return SamplerRun(draws, gradients=int(steps))
-    return SamplerRun(draws)
+    return SamplerRun(draws, gradients=samplers.gradients_of(draws))
 
 
 def _with_counts(drawn: SamplerRun, calls: Mapping[str, int]) -> SamplerRun:
@@ -96,5 +108,5 @@ def _theirs(error: BaseException) -> BaseException:
 if __name__ == "__main__":
     from comparisons.scoring import worker  # so that its classes are pickled by their real names
 
-    worker.main(Path(sys.argv[1]))
+    worker.main()
     os._exit(0)  # without waiting for threads that the sampler left behind

@@ -13,14 +13,20 @@ from analytic.integration import modes, sobol
 from analytic.integration.modes import Improper, Mode
 from analytic.integration.proposal import Proposal
 from analytic.integration.rays import Incomputable, Rays
+from analytic.integration.scans import Scan, TooRough
 from analytic.solvers import quadratic
 from analytic.solvers.from_gradient import FlatDirection, FromGradient
+from analytic.spec import progress
 from analytic.spec.arrays import Array, Indices
 from analytic.spec.errors import listed
+from pymc_models import structure
 from pymc_models.density import Density
 
 MOST_GAUSSIAN = 600
 _STARTS = 100
+# A scan's work, in the numbers that its gradients read. Each call costs as much as so many more.
+_USUAL_SCAN, _LONGEST_SCAN, _OVERHEAD = 5_000_000, 1_500_000_000, 300
+_WIDER = 16  # for a model whose graph can give spikes
 _FAR = 8.0  # sds, out to which the density must be the Gaussian's
 _MISSED = 100  # a point is missed if the posterior there is this many times the proposal
 
@@ -43,7 +49,9 @@ class Integrand:
         """The variables in `barred` are known not to be Gaussian."""
         if density.size > MOST_GAUSSIAN + sobol.MOST_DIMENSIONS:
             raise _too_many(density.size, "unknowns", MOST_GAUSSIAN + sobol.MOST_DIMENSIONS, [])
-        starts = _usable_starts(density, rng)
+        starts = density.starts(_STARTS * (1 if density.size > sobol.MOST_DIMENSIONS else 20), rng)
+        drawn, starts = starts[1::2], _usable(density, starts)
+        drawn = drawn[np.isfinite(drawn).all(1)] if np.isfinite(drawn).all(1).sum() > 1 else starts
         allowed = {
             n: part for n, part in density.blocks.items() if n not in (*barred, *density.bent)
         }
@@ -58,6 +66,7 @@ class Integrand:
             _require_gaussian_tails(solver, first.centre, rng)
             found = cls(density, gaussian, solver, [first], Proposal([], []), [])
             theta = starts[:, solver.others]
+            found = replace(found, modes=found._scanned(drawn[:, solver.others], rng))
             found = replace(found, modes=found._searched(theta, 24 if solver.cost < 100 else 8))
             # A mode with a small basin shows as a start that is high, and far from the others.
             unexpected = theta[np.argsort(-found._surprise(theta, Proposal.at_modes(found.modes)))]
@@ -100,6 +109,16 @@ class Integrand:
         heights = np.nan_to_num(self.solver.log_joint(theta), nan=-np.inf, neginf=-np.inf)
         return heights - proposal.log_density(theta, 4096)
 
+    @progress.shown("scanning for modes")
+    def _scanned(self, likely: Array, rng: np.random.Generator) -> list[Mode]:
+        if not self.dimensions:
+            return list(self.modes)
+        work = self.solver.cost * (_OVERHEAD + self.density.numbers)
+        usual = _USUAL_SCAN * (_WIDER if self.density.may_be_rough else 1) // work
+        scan = Scan(self.solver, likely, usual, max(_LONGEST_SCAN // work, 20_000), rng)
+        return scan.modes(list(self.modes))
+
+    @progress.shown("searching for modes")
     def _searched(self, starts: Array, patience: int) -> list[Mode]:
         if not self.dimensions:
             return list(self.modes)
@@ -124,8 +143,7 @@ def _too_many(count: int, what: str, limit: int, names: Sequence[str]) -> InputE
     return InputError(f"The model has {count:,} {what}{which}, and the limit is {limit}.")
 
 
-def _usable_starts(density: Density, rng: np.random.Generator) -> Array:
-    starts = density.starts(_STARTS if density.size > sobol.MOST_DIMENSIONS else 20 * _STARTS, rng)
+def _usable(density: Density, starts: Array) -> Array:
     heights, gradients = density(starts)
     starts = starts[np.isfinite(heights) & np.isfinite(gradients).all(1)]
     if len(starts) < 2:
@@ -181,18 +199,28 @@ def _explained(density: Density, others: Indices) -> Iterator[None]:
         sizes = np.abs(error.args[0])
         return named(np.sort(others)[sizes > 0.1 * sizes.max()])
 
+    model = density.user_model.model
+    may_be_improper = model.potentials or any(
+        structure.is_flat(rv) or structure.is_custom(rv) for rv in model.free_RVs
+    )
+    prior = "a proper prior" if may_be_improper else "a firmer prior"
     try:
         yield
     except FlatDirection as error:
         raise InputError(
             "The posterior is improper, or too ill-conditioned to compute: nothing holds down "
-            f"{named(error.args[0])}, or a combination of them. Give them a proper prior, and "
+            f"{named(error.args[0])}, or a combination of them. Give them {prior}, and "
             "centre and rescale the data."
         ) from None
     except Improper as error:
         raise InputError(
             f"The posterior seems to be improper: it does not fall off along {along(error)}, as "
-            "far as it can be computed. Give that a proper prior."
+            f"far as it can be computed. Give that {prior}."
+        ) from None
+    except TooRough as error:
+        raise InputError(
+            f"The posterior has too many modes along {named(np.sort(others)[error.args[0]])} to be "
+            "sure of the highest. Narrow that prior to the range that you mean."
         ) from None
     except Incomputable as error:
         raise InputError(

@@ -21,6 +21,7 @@ from comparisons.solving import summaries
 from comparisons.solving.cloud import Cloud, Outputs
 from comparisons.solving.integrand import Integrand, NotGaussian
 from comparisons.solving.summaries import Summary
+from pymc_models import structure
 from pymc_models.density import Density
 
 _FIRST_NODES, _MOST_NODES = 2**11, 2**18
@@ -59,6 +60,15 @@ class Solution:
         return self.cloud.nodes.log_evidence
 
     @property
+    def evidence_up_to_a_constant(self) -> bool:
+        """If so, `log_evidence` cannot rank this model among others, and a note says why."""
+        return bool(self._unnormalised)
+
+    @cached_property
+    def _unnormalised(self) -> list[str]:
+        return structure.unnormalised(self.integrand.density.user_model.model)
+
+    @property
     def error(self) -> float:
         errors = [self.cloud.nodes.evidence_error, *(s.error for s in self._summaries.values())]
         return max(errors) + self.cloud.doubt + 1e-9
@@ -80,8 +90,7 @@ class Solution:
         peaks = sum(mode.is_peak for mode in integrand.modes)
         yield (
             f"The exact answer integrates {text.joined(rest)} on {len(self.cloud.nodes.mass):,} "
-            f"nodes{given}. The search found {peaks} mode{'s' * (peaks > 1)}; it and a sampler "
-            "could both miss another."
+            f"nodes{given}. Scans and climbs found {peaks} mode{'s' * (peaks > 1)}."
         )
 
     def margins(self, name: str) -> list[Any]:
@@ -119,7 +128,7 @@ class Solution:
             for index in list(np.ndindex(np.shape(mean)))[:3]
         ][:_MOST_ROWS]
         rest = sum(np.size(mean) for mean in self.mean.values()) - len(rows)
-        return "\n".join([
+        return text.printed([
             self._headline(),
             *text.aligned([["", "mean", "sd"], *rows]),
             *[f"  and {rest:,} more, in .mean and .sd"] * bool(rest),
@@ -136,9 +145,8 @@ class Solution:
         return display.as_html(lead, table, display.sentences(self.notes))
 
     def _headline(self) -> str:
-        return (
-            f"Solved to {text.rounded_up(self.error):g} sd. Log evidence: {self.log_evidence:.4f}"
-        )
+        evidence = f"{self.log_evidence:.4f}{' + a constant' * self.evidence_up_to_a_constant}"
+        return f"Solved to {text.rounded_up(self.error):g} sd. Log evidence: {evidence}"
 
     def _shaped(self, name: str, values: Array) -> Any:
         shape = self.integrand.density.shapes[name]
@@ -175,13 +183,16 @@ class Solution:
                 f"Left out, as random or past the limit of {MAX_CHECKED_POINTS:,} numbers: "
                 f"{text.joined(left)}."
             )
-        if not user_model.is_normalised:
-            yield "With a flat prior or a Potential, the log evidence may lack a constant."
+        if self._unnormalised:
+            yield (
+                "The log evidence is known only up to a constant, which "
+                f"{text.joined(self._unnormalised)} may lack. So do not rank models by it."
+            )
         if self.error > max(self._tolerance, 2e-9):
             worst = max(self._summaries, key=lambda name: self._summaries[name].error)
             yield (
-                f"The work allowed ran out before the error fell to {self._tolerance:.2g} sd. "
-                f"It is largest for {worst}."
+                "The work or the time allowed ran out before the error fell to "
+                f"{self._tolerance:.2g} sd. It is largest for {worst}."
             )
 
 

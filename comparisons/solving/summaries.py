@@ -23,7 +23,9 @@ class Summary:
     error: float  # the largest of any that is given, in sds
     lacks_mean: bool  # some mean does not exist, rather than being out of reach
     is_pending: bool  # some moment is withheld that better nodes should give
-    worst: Array  # (K, 2): at each node, the terms of the roughest mean and of the roughest variance
+    worst: (
+        Array  # (K, 2): at each node, the terms of the roughest mean and of the roughest variance
+    )
 
 
 def of_cloud(cloud: Cloud, rng: np.random.Generator) -> dict[str, Summary]:

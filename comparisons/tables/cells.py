@@ -161,6 +161,8 @@ def _dates(text: pd.Series, spelling: Spelling) -> pd.Series:
     if spelling.date_format and (stated := _parsed(text, spelling.date_format)).notna().any():
         return stated
     remedy = "Give the layout, as in --date-format %d/%m/%Y, or write dates as 2026-04-03."
+    if spelling.date_format:
+        remedy = f"No cell of the column has the layout {spelling.date_format}; correct that."
     if (short := text.str.fullmatch(_SHORT_YEAR)).any():
         raise CellError(short, f"which is ambiguous: its year has two digits. {remedy}")
 

@@ -68,8 +68,12 @@ def read_table(
     except (ValueError, LookupError, OSError, csv.Error, zipfile.BadZipFile) as error:
         raise InputError(
             f"Cannot read {source} as a table: {str(error).strip()}. It must be CSV, TSV, Parquet "
-            "or .xlsx, with as many cells in each row as in the header. If it is text in an "
-            "unusual encoding, give --encoding."
+            "or .xlsx, with as many cells in each row as in the header. If it is text, "
+            + (
+                f"its encoding may not be {options.encoding}."
+                if options.encoding
+                else "its encoding may be unusual: give --encoding."
+            )
         ) from error
 
 

@@ -4,7 +4,8 @@ import contextlib
 import itertools
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -118,9 +119,7 @@ class Table:
         column = self._column(name)
         if isinstance(column.dtype, pd.CategoricalDtype):
             used = column.cat.remove_unused_categories()
-            spelt = {
-                level: unicodedata.normalize("NFC", str(level)) for level in used.cat.categories
-            }
+            spelt = {level: _normalised(level) for level in used.cat.categories}
             in_order = pd.CategoricalDtype(list(dict.fromkeys(spelt.values())), used.cat.ordered)
             return used.astype(object).map(spelt).astype(in_order)
         if column.dtype in (np.int64, np.int32):  # the short way, with the same result
@@ -145,13 +144,23 @@ class Table:
         text = cells.as_text(column).dropna()
         if text.empty or cells.date_cells(text, self._spelling).any() or cells.have_a_unit(text):
             return False
-        levels = pd.Series(text.unique())
-        if len(alike := levels[levels.str.casefold().duplicated(keep=False)]):
+        self._require_distinct(name, text.unique())
+        return True
+
+    def distinct_labels(self, name: str) -> pd.Series:
+        """`labels`, if letter case is not all that parts two. Declared categories are trusted."""
+        labels = self.labels(name)
+        if not isinstance(self._column(name).dtype, pd.CategoricalDtype):
+            self._require_distinct(name, labels.cat.categories)
+        return labels
+
+    def _require_distinct(self, name: str, labels: Iterable[str]) -> None:
+        times = Counter(label.casefold() for label in labels)
+        if alike := [label for label in labels if times[label.casefold()] > 1]:
             raise InputError(
                 f"Column {name!r} of {self.source} has categories that differ only in letter case: "
                 f"{listed(alike)}. Spell them alike or, if they do differ, write C({name})."
             )
-        return True
 
     def _column(self, name: str) -> pd.Series:
         found = self.find(name)

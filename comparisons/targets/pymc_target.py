@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from analytic.spec import progress
 from analytic.spec.errors import InputError
 from comparisons import text
-from comparisons.answers.integral_answer import IntegralAnswer, wanted_error
+from comparisons.answers.integral_answer import IntegralAnswer, contradicted, wanted_error
 from comparisons.criticism.arviz_groups import Groups
 from comparisons.draws.reader import Draws
 from comparisons.judge.answer import Answer, NoAnswer
@@ -79,7 +80,10 @@ class PymcTarget(Target):
 
     def match(self, draws: Draws) -> Match:
         found = super().match(draws)
-        return dataclasses.replace(found, preface=(*self.preface, *found.preface))
+        return dataclasses.replace(
+            found,
+            preface=(*self.preface, *found.preface, *contradicted(self.model, found).values()),
+        )
 
     def derivations(self, match: Match) -> Mapping[str, Derivation]:
         return self.model.derivations(match.values)
@@ -88,6 +92,7 @@ class PymcTarget(Target):
         """By each prediction's rank among the model's own, so that any likelihood will do."""
         names = [name for name in match.values if match.variables[name].role == "predicted"]
         known = {n: v for n, v in match.values.items() if n not in (*names, *match.recomputed)}
+        names = [name for name in names if name not in contradicted(self.model, match)]
         if not names or not (simulate := self.model.simulator(names, known, self.request.seed)):
             return None
         # The model's own twin shows how much dependence between the points is due.
@@ -125,7 +130,9 @@ class PymcTarget(Target):
         try:
             first = self.solution or solved(self.density, wanted, rng)
             self.solution = first.refined(wanted, rng)
-            return IntegralAnswer(match, self.solution, seed).covering(rng)
+            # The draws' challenge is a guard, so it has time of its own.
+            with progress.allowing(self.request.time_limit):
+                return IntegralAnswer(match, self.solution, seed).covering(rng)
         except InputError as error:
             return NoAnswer(match, str(error))
 
@@ -134,6 +141,21 @@ class PymcTarget(Target):
         rest = [f"and {len(lines) - _MOST_LINES:,} more lines"] if lines[_MOST_LINES:] else []
         advice = "Give the model the data that it was sampled with." * bool(self.preface)
         return dataclasses.replace(result, assumed=(*lines[:_MOST_LINES], *rest), advice=advice)
+
+    def to_sample(self, settings: Settings) -> tuple[Sequence[Target], list[str]]:
+        sampled, notes = super().to_sample(settings)
+        if left := [
+            one.name for one in self.model.model.deterministics if one.name not in self.model.drawn
+        ]:
+            notes.append(
+                f"Only the smallest deterministics were kept, and not {text.joined(left)}. Those "
+                "follow from the unknowns, which were all checked."
+            )
+        return sampled, notes
+
+    @property
+    def numbers_drawn(self) -> int:
+        return sum(math.prod(self.model.shapes[name]) for name in self.model.drawn)
 
     def sample(self, settings: Settings, seed: int) -> xr.DataTree:
         return self.model.sample(settings, seed)

@@ -13,7 +13,7 @@ import xarray as xr
 from analytic import InputError, Posterior
 from analytic.results.posterior import as_posterior
 from analytic.spec import limits
-from analytic.spec.arrays import as_row_sd, read_only
+from analytic.spec.arrays import as_each, as_row_sd, read_only
 from analytic.spec.blocks import NOISE, WEIGHT
 from analytic.spec.model import as_model
 from comparisons import text
@@ -44,7 +44,7 @@ class RegressionTarget(Target):
 
     def __init__(self, given: Any, request: Request) -> None:
         self.given, self.request, self.model = given, request, as_model(given, request.purpose)
-        self.at = self.at_row_sd = None
+        self.at = self.at_row_sd = self.at_offset = None
         model = self.model
         if request.purpose != "compare":
             model.require_stated_scales("check draws")
@@ -58,6 +58,14 @@ class RegressionTarget(Target):
                 1.0 if request.at_row_sd is None else request.at_row_sd, len(at)
             )
             self.at_new_rows = not (model.has_rows and np.array_equal(at, model.rows.design))
+            offset = request.at_offset
+            if offset is None and model.has_offset:
+                if self.at_new_rows:
+                    raise InputError(
+                        "The model has an offset, so give that of its new rows: at_offset."
+                    )
+                offset = model.rows.offset
+            self.at_offset = as_each(0.0 if offset is None else offset, "at_offset", len(at))
 
     @cached_property
     def variables(self) -> Sequence[Variable]:
@@ -79,19 +87,18 @@ class RegressionTarget(Target):
         return FitAnswer(self.sample_of(match), self.exact)
 
     def sample_of(self, match: Match) -> Sample:
-        return Sample.of(match, self.model, self.at, self.at_row_sd)
+        return Sample.of(match, self.model, self.at, self.at_row_sd, self.at_offset)
 
     def as_sampled(self, draws: Draws) -> Target:
         """At the rows of the predictions: as given, as the draws record, or else the data's own."""
         constants = draws.other_groups.get("constant_data", xr.Dataset())
-        row_sd = self.request.at_row_sd
+        row_sd, offset = self.request.at_row_sd, self.request.at_offset
         if self.at is not None or self.request.purpose == "diagnose":
             return self
         if "at" in constants:
             at = constants["at"].transpose(..., "column", missing_dims="ignore")
-            return self._at(
-                self.given, at, constants.get("at_row_sd") if row_sd is None else row_sd
-            )
+            row_sd = constants.get("at_row_sd") if row_sd is None else row_sd
+            return self._at(self.given, at, row_sd, constants.get("at_offset", offset))
         for name in (drawn := predictions_in(draws, self.matcher)):
             is_forecast = draws.groups.get(name) == "predictions"
             if is_forecast or draws.size(name) not in (None, self.model.summary.count):
@@ -101,7 +108,9 @@ class RegressionTarget(Target):
                 )
         if drawn:
             rows = self.model.rows
-            return self._at(self.given, rows.design, rows.row_sd if row_sd is None else row_sd)
+            return self._at(
+                self.given, rows.design, rows.row_sd if row_sd is None else row_sd, offset
+            )
         is_shown = self.request.purpose == "examine" and self.model.has_rows
         return self._at(self.given, *self._some_rows()) if is_shown else self
 
@@ -110,7 +119,11 @@ class RegressionTarget(Target):
         is_wanted = self.matcher.wants(match.variables["curve"])
         if at is None or not is_wanted or not match.values.keys() >= set(names):
             return {}
-        return {"curve": lambda values: np.stack([values[name] for name in names], axis=-1) @ at.T}
+        return {
+            "curve": lambda values: (
+                np.stack([values[name] for name in names], axis=-1) @ at.T + self.at_offset
+            )
+        }
 
     def levels(self, match: Match) -> Levels | None:
         sample = self.sample_of(match)
@@ -119,7 +132,7 @@ class RegressionTarget(Target):
             return None
         with np.errstate(all="ignore"):
             if curve is None and sample.weights is not None and sample.at is not None:
-                curve = sample.weights @ sample.at.T
+                curve = sample.weights @ sample.at.T + np.asarray(sample.at_offset)
             if curve is None:
                 return None
             noise = (match.values["prediction"] - curve) / noise_sd[..., None]
@@ -150,18 +163,19 @@ class RegressionTarget(Target):
     def to_sample(self, _: "Settings") -> tuple[Sequence[Target], list[str]]:
         """With the scales fixed at their estimates, and with hyperpriors."""
         self.model.require_rows("compare")
-        at, row_sd = self._some_rows() if self.at is None else (self.at, self.request.at_row_sd)
+        asked: tuple[Any, ...] = self.at, self.request.at_row_sd, self.at_offset
+        at, *known = self._some_rows() if self.at is None else asked
         self._estimated, fits, notes = plug_in_gap.fits_to_sample(self.model)
         at = at[:, np.isin(self.model.names, fits[0].model.names)]  # Relevance may prune some
-        return [self._at(one, at, row_sd) for one in fits], [
-            *notes,
-            *fits[-1].predict(at, row_sd).notes,
-        ]
+        notes += fits[-1].predict(at, *known).notes
+        return [self._at(one, at, *known) for one in fits], notes
 
     def sample(self, settings: "Settings", seed: int) -> xr.DataTree:
         from pymc_models.running import sampling  # noqa: PLC0415  as in `density`
 
-        return sampling.run(self.model, self.at, self.at_row_sd, seed, settings)
+        return sampling.run(
+            self.model, self.at, self.at_row_sd, seed, settings, offset=self.at_offset
+        )
 
     def groups(self, match: Match) -> Groups:
         shown_by = None if self.request.purpose == "diagnose" else self.exact
@@ -191,6 +205,9 @@ class RegressionTarget(Target):
         remarks = [*(estimated.notes if estimated else ()), *run.remarks]
         said_already = last.exact.intercept_notes if estimated else ()
         remarks += [note for note in last.exact.notes if note not in said_already]
+        remarks += [
+            "The predictive checks are of the response less its offset."
+        ] * self.model.has_offset
         remarks += plug_in_gap.of_variational(last.exact, last.sample)
         run = dataclasses.replace(
             run, remarks=tuple(dict.fromkeys(remarks)), model=ModelCard.of(last.exact.model)
@@ -207,12 +224,13 @@ class RegressionTarget(Target):
             return plug_in_gap.estimate(self.model)
         return None
 
-    def _at(self, given: Any, at: Any, row_sd: Any) -> "RegressionTarget":
-        return RegressionTarget(given, dataclasses.replace(self.request, at=at, at_row_sd=row_sd))
+    def _at(self, given: Any, at: Any, row_sd: Any, offset: Any) -> "RegressionTarget":
+        request = dataclasses.replace(self.request, at=at, at_row_sd=row_sd, at_offset=offset)
+        return RegressionTarget(given, request)
 
-    def _some_rows(self) -> tuple[Any, Any]:
+    def _some_rows(self) -> tuple[Any, Any, Any]:
         rows = self.model.rows[np.array(text.spread(self.model.summary.count, _DEFAULT_POINTS))]
-        return rows.design, rows.row_sd
+        return rows.design, rows.row_sd, rows.offset
 
 
 def _fit_of(test: Assessment) -> FitAnswer:

@@ -1,6 +1,7 @@
 """The target interface: all that the route needs of a model, and the list of its kinds."""
 
 import dataclasses
+import math
 import pkgutil
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -14,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from analytic.spec.arrays import Array, as_count, as_number
 from analytic.spec.errors import InputError
+from analytic.spec.limits import TIME_LIMIT
 from comparisons.criticism.arviz_groups import Groups
 from comparisons.draws import sources
 from comparisons.draws.reader import Draws
@@ -54,15 +56,18 @@ class Request:
     purpose: Literal["check", "examine", "diagnose", "compare"] = "check"
     at: ArrayLike | None = None
     at_row_sd: ArrayLike | None = None
+    at_offset: ArrayLike | None = None
     var: Any = None
     only: Any = None
     tolerance: float = TOLERANCE
     independent: bool = False
     seed: int = 0
     var_names: Any = None
+    time_limit: float = TIME_LIMIT
 
     def __post_init__(self) -> None:
         as_number(self.tolerance, "The tolerance")
+        as_number(self.time_limit, "time_limit")
         as_count(self.seed, "seed", 0)
 
 
@@ -84,7 +89,7 @@ class Target:
 
     def __init__(self, given: Any, request: Request) -> None:
         self.given, self.request = given, request
-        if request.at is not None or request.at_row_sd is not None:
+        if any(rows is not None for rows in (request.at, request.at_row_sd, request.at_offset)):
             raise InputError("at is for regressions. Put predictions in your model, as variables.")
 
     @cached_property
@@ -164,6 +169,11 @@ class Target:
         if settings.form != "auto":
             raise InputError("form is for regressions. Any other model is sampled as it is.")
         return [self], []
+
+    @property
+    def numbers_drawn(self) -> int:
+        """In one draw of `sample`."""
+        return sum(math.prod(variable.shape) for variable in self.variables)
 
     def sample(self, settings: "Settings", seed: int) -> xr.DataTree:
         return self.density.user_model.sample(settings, seed)

@@ -93,5 +93,3 @@ def _refined(model: Model, guesses: dict[str, float]) -> dict[str, float]:
 
 def _stacked(terms: list[np.ndarray], sds: dict[str, float]) -> np.ndarray:
     return np.vstack([term / sd for term, sd in zip(terms, (*sds.values(), 1.0), strict=True)])
-
-

@@ -64,7 +64,9 @@ def cholesky(lower: dict[tuple[int, int], Tensor], size: int) -> Triangle:
     for i in range(size):
         row: list[Tensor] = []
         for j, above in enumerate(rows):
-            row.append((lower[i, j] - sum(a * b for a, b in zip(row, above, strict=False))) / above[j])
+            row.append(
+                (lower[i, j] - sum(a * b for a, b in zip(row, above, strict=False))) / above[j]
+            )
         rows.append([*row, pm.math.sqrt(lower[i, i] - sum(entry**2 for entry in row))])
     return rows
 
@@ -72,8 +74,13 @@ def cholesky(lower: dict[tuple[int, int], Tensor], size: int) -> Triangle:
 def gaussian(factor: Triangle, pull: list[Tensor], standard: list[Tensor]) -> list[Tensor]:
     """L⁻ᵀ(L⁻¹ pull + standard), which has the precision LLᵀ if `standard` is Normal(0, I)."""
     rows = inverse(factor)
-    each = [z + sum(a * b for a, b in zip(row, pull, strict=False)) for row, z in zip(rows, standard, strict=True)]
-    return [sum(row[i] * z for row, z in zip(rows[i:], each[i:], strict=True)) for i in range(len(rows))]
+    each = [
+        z + sum(a * b for a, b in zip(row, pull, strict=False))
+        for row, z in zip(rows, standard, strict=True)
+    ]
+    return [
+        sum(row[i] * z for row, z in zip(rows[i:], each[i:], strict=True)) for i in range(len(rows))
+    ]
 
 
 def log_density(rows: Triangle, effects: list[Tensor]) -> Tensor:

@@ -56,7 +56,11 @@ def straightened(model: Model, built: pm.Model, given: Given, reported: Sequence
         for ridge in of(model):
             places, (first, second) = _places(model, ridge, parts)
             log_base, log_p, logit = (joined[place] for place in places)
-            log_q, log_rest, log_more = -pt.softplus(-logit), -pt.softplus(logit), pt.softplus(log_p)
+            log_q, log_rest, log_more = (
+                -pt.softplus(-logit),
+                -pt.softplus(logit),
+                pt.softplus(log_p),
+            )
             mean = given[f"mean_{ridge.place}"]
             values = (
                 first * (log_base + pt.logaddexp(log_p, log_rest)),

@@ -5,17 +5,14 @@ scales are, so there is no funnel. PyMC still evaluates prior × likelihood at t
 map would cost only speed; the Jacobian and the reduced rows are what `density_check` confirms.
 """
 
-import math
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import scipy.linalg
 
-from analytic.spec.blocks import NOISE, MultivariateNormal
+from analytic.spec.blocks import NOISE
 from analytic.spec.model import Model
-from analytic.spec.priors import Normal
-from analytic.spec.scales import fixed_sds
 from pymc_models.forms import penalties, pymc_correlations, pymc_priors
 from pymc_models.forms.pymc_correlations import Triangle
 from pymc_models.forms.pymc_priors import Given, StatedScale, Tensor
@@ -82,7 +79,7 @@ def _within_blocks(model: Model, triangle: np.ndarray) -> np.ndarray:
     axes, rest = np.zeros_like(triangle), np.flatnonzero([p is not None for p in model.priors])
     q, root = np.linalg.qr(triangle[:, rest])
     axes[np.ix_(rest, rest)] = inverse = np.linalg.inv(root)
-    left, turns = triangle - q @ (q.T @ triangle), {}
+    left, turns = triangle - q @ (q.T @ triangle), dict[str, np.ndarray]()
     for term in model.correlated:
         centred = left[:, model.levels_of(term)] @ np.linalg.inv(penalties.centring(model, term))
         turn = np.linalg.eigh(np.einsum("rli,rmi->lm", centred, centred, optimize=True))[1]
@@ -102,6 +99,8 @@ def declare(model: Model, given: Given) -> StatedScale:
     noise = scales[NOISE]
     roots = pymc_priors.declare_roots(model, scales, given)
     factors = _precisions(model, scales, roots)
+    precision: Tensor
+    pull: Tensor
     precision, pull = (
         sum(terms[i] * factor for i, factor in enumerate(factors))
         for terms in (given["curvatures"], given["pulls"])
@@ -116,7 +115,9 @@ def declare(model: Model, given: Given) -> StatedScale:
         for i, j in term.pairs.values():
             block[j, i] = next(ties) + coupling[0, i, j] / noise.sd**2 + coupling[1, i, j]
         factor = pymc_correlations.cholesky(block, len(columns))
-        moved = pymc_correlations.gaussian(factor, *([v[c] for c in columns] for v in (pull, whitened)))
+        moved = pymc_correlations.gaussian(
+            factor, *([v[c] for c in columns] for v in (pull, whitened))
+        )
         for own, row, values in zip(columns, factor, moved, strict=True):
             pivots, along_axes = pivots[own].set(row[-1]), along_axes[own].set(values)
     weights = pm.Deterministic(

@@ -15,6 +15,7 @@ import pytensor.tensor as pt
 from pymc.initial_point import make_initial_point_fn
 from pytensor.graph import vectorize_graph
 
+from analytic.spec import progress
 from analytic.spec.model import Model
 from analytic.spec.priors import Flat
 from pymc_models.forms import building, ridges
@@ -69,9 +70,11 @@ class Program:
         self.starts = {f"{which}_{s.on}": pytensor.shared(1.0) for which, s in free.items()}
         self._steps: dict[float, pm.NUTS] = {}
 
+    @progress.shown("Compiling the PyMC model")
     def for_nutpie(self) -> Any:
         return self._with_numbers(self._compiled)
 
+    @progress.shown("Compiling the PyMC model")
     def nuts_step(self, target_accept: float) -> pm.NUTS:
         if target_accept not in self._steps:
             self._steps[target_accept] = pm.NUTS(model=self.sampled, target_accept=target_accept)

@@ -1,6 +1,5 @@
 """Run NUTS, and return the draws with the designs that they belong to."""
 
-import sys
 import threading
 from dataclasses import dataclass
 from typing import Any
@@ -11,8 +10,8 @@ import pymc as pm
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from analytic.spec import limits
-from analytic.spec.arrays import as_count, as_flag, as_number, as_row_sd
+from analytic.spec import limits, progress
+from analytic.spec.arrays import as_count, as_each, as_flag, as_number, as_row_sd
 from analytic.spec.blocks import NOISE
 from analytic.spec.errors import InputError, suggest
 from analytic.spec.model import Model, as_model
@@ -52,7 +51,7 @@ class Settings:
 
     @property
     def shows_progress(self) -> bool:
-        return sys.stderr.isatty() if self.progress is None else self.progress
+        return progress.is_watched() if self.progress is None else self.progress
 
 
 def sample(
@@ -68,6 +67,7 @@ def sample(
     form: str = "auto",
     sampler: str = "nutpie",
     progress: bool | None = None,
+    at_offset: ArrayLike | None = None,
 ) -> xr.DataTree:
     """Sample `weights` and each free scale and, at the rows `at`, `curve` and `prediction`.
 
@@ -76,7 +76,7 @@ def sample(
     share their compiled code, so only the first call is slow.
     """
     settings = Settings(draws, chains, tune, target_accept, form, sampler, progress)
-    return run(as_model(model, "sample"), at, at_row_sd, seed, settings)
+    return run(as_model(model, "sample"), at, at_row_sd, seed, settings, offset=at_offset)
 
 
 def run(
@@ -86,6 +86,7 @@ def run(
     seed: int,
     settings: Settings,
     amend: program.Amendment | None = None,
+    offset: ArrayLike | None = None,
 ) -> xr.DataTree:
     model.require_stated_scales("sample")
     model.require_rows("sample with NUTS, though fit(model).sample draws from the prior")
@@ -96,13 +97,21 @@ def run(
     form = building.choose(model, settings.form)
     rng = np.random.default_rng(as_count(seed, "seed", 0))
     with _in_use, program.double_precision():
-        if form == "whitened":
-            density_check.confirm(model, rng)
-        loaded = program.load(model, form, amend)
-        if loaded.starts:
-            starts.move_to_peak(loaded, model)
+        with progress.shown("Building the PyMC model"):
+            if form == "whitened":
+                density_check.confirm(model, rng)
+            loaded = program.load(model, form, amend)
+            if loaded.starts:
+                starts.move_to_peak(loaded, model)
         raw = _SAMPLERS[settings.sampler](loaded, settings, int(rng.integers(2**31)))
         tree = package(model, raw, at, at_row_sd, rng)
+    if points and (model.has_offset or np.any(offset)):
+        tree["constant_data"]["at_offset"] = (
+            "point",
+            as_each(0.0 if offset is None else offset, "at_offset", points),
+        )
+        for name in ("curve", "prediction"):
+            tree["posterior"][name] += tree["constant_data"]["at_offset"]
     tree.attrs |= {"form": form, "sampler": settings.sampler}
     return tree
 
