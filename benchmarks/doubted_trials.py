@@ -27,6 +27,7 @@ class Fit:
 
     build: Callable[[], pm.Model]
     options: dict = field(default_factory=dict)
+    meant: Callable[[], pm.Model] | None = None  # if the sampler was given another model
 
     def checked(self, seed: int, **options: object) -> comparisons.Comparison:
         """Each run has its own exact answer too, as fine as `check` would make it."""
@@ -37,7 +38,7 @@ class Fit:
         else:
             draws = nutpie.sample(_compiled(self.build), seed=seed, progress_bar=False, **options)
         rng = np.random.default_rng(seed)
-        exact = solution.solved(density(self.build), wanted_error(4_000), rng)
+        exact = solution.solved(density(self.meant or self.build), wanted_error(4_000), rng)
         return comparisons.check(draws, exact, seed=seed)
 
 
@@ -63,6 +64,21 @@ REMEDIES = {
         Fit(RIDGE, {"chains": 2}),
         "low-rank metric",
         Fit(RIDGE, {"chains": 2, "adaptation": "low_rank"}),
+    ),
+    "sds from 0.01 to 100, at `tune=8`": (
+        Fit(models.stiff_normal, {"tune": 8}),
+        "Tune for longer",
+        Fit(models.stiff_normal),
+    ),
+    "a normal, with a bound in the sampler alone": (
+        Fit(functools.partial(models.standard_normal, 2.0), meant=models.standard_normal),
+        "Look for a bound",
+        Fit(models.standard_normal),
+    ),
+    "a half-normal by a `Potential`, at `target_accept=0.99`": (
+        Fit(models.half_normal, {"target_accept": 0.99}),
+        "hard edge",
+        Fit(functools.partial(models.half_normal, True)),
     ),
     "two unequal modes": (
         Fit(models.two_modes),

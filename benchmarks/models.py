@@ -34,6 +34,29 @@ def line(shift=0.0):
     return model
 
 
+def stiff_normal():
+    """Its sds run from 0.01 to 100, which a sampler must learn in its warm-up."""
+    with pm.Model() as model:
+        pm.Normal("x", 0, np.geomspace(0.01, 100, 5))
+    return model
+
+
+def standard_normal(upper=None):
+    with pm.Model() as model:
+        pm.Normal("x") if upper is None else pm.TruncatedNormal("x", upper=upper)
+    return model
+
+
+def half_normal(is_declared=False):
+    """With its edge in a Potential, or declared so that PyMC transforms it away."""
+    with pm.Model() as model:
+        if is_declared:
+            pm.HalfNormal("x")
+        else:
+            pm.Potential("edge", pt.switch(pm.Normal("x", initval=2) > 0, 0, -np.inf))
+    return model
+
+
 def normal_inverse_gamma():
     with pm.Model() as model:
         s2 = pm.InverseGamma("s2", 3, 2)

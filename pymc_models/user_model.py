@@ -3,7 +3,7 @@
 import copy
 import math
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
@@ -178,9 +178,8 @@ class UserModel:
         said = [line.strip() for line in self.model.str_repr().splitlines()]
         return said + [f"{name} is that of uncentred predictors." for name in self.shifts]
 
-    @cached_property
-    def drawn(self) -> list[str]:
-        """What `sample` keeps: the unknowns, and the smallest deterministics."""
+    def worth_keeping(self, wanted: Collection[str]) -> list[str]:
+        """The unknowns, the smallest deterministics, and any others that are `wanted`."""
         sizes = {one.name: math.prod(self.shapes[one.name]) for one in self.model.deterministics}
         unknowns, smallest = (
             [rv.name for rv in self.model.free_RVs],
@@ -191,10 +190,16 @@ class UserModel:
         totals = np.cumsum([sizes[name] for name in smallest])
         return [
             *unknowns,
-            *(name for name, total in zip(smallest, totals, strict=True) if total <= room),
+            *(
+                name
+                for name, total in zip(smallest, totals, strict=True)
+                if total <= room or name in wanted
+            ),
         ]
 
-    def sample(self, settings: Settings, seed: int) -> xr.DataTree:
+    def sample(
+        self, settings: Settings, seed: int, kept: Sequence[str] | None = None
+    ) -> xr.DataTree:
         """With the user's own library, as they would."""
         options: dict[str, Any] = {
             "draws": settings.draws,
@@ -211,9 +216,7 @@ class UserModel:
         if sampler == "pymc":  # its processes would outlive ours if that were killed
             options["cores"] = 1
         if self.bambi is None:
-            tree = pm.sample(
-                model=self.model, nuts_sampler=sampler, var_names=self.drawn, **options
-            )
+            tree = pm.sample(model=self.model, nuts_sampler=sampler, var_names=kept, **options)
         else:
             tree = self.bambi.fit(inference_method=sampler, **options)
         if tree["posterior"].sizes["draw"] < settings.draws:

@@ -138,7 +138,7 @@ def _turns(heights: Array) -> tuple[Indices, np.ndarray]:
     """Where the line turns by more than rounding, and whether each turn is a peak."""
     steps = np.diff(heights)
     is_known = np.minimum(heights[1:], heights[:-1]) > -1e300
-    real = np.flatnonzero(is_known & (np.abs(steps) > 1e-3 + 1e-7 * np.abs(heights[1:])))
+    real = np.flatnonzero(is_known & (np.abs(steps) > 0.01 + 1e-6 * np.abs(heights[1:])))
     is_rising = steps[real] > 0
     changes = np.flatnonzero(is_rising[:-1] != is_rising[1:])
     return real[changes] + 1, is_rising[changes]

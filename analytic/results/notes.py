@@ -9,6 +9,7 @@ from analytic.estimation.em import em
 from analytic.estimation.identifiability import confusion
 from analytic.estimation.maxima import Maximum
 from analytic.estimation.relevance import is_noiseless
+from analytic.integration.hyperposterior import TOLERANCE
 from analytic.integration.nodes import Nodes
 from analytic.results import rounding
 from analytic.solvers.frame import Frame
@@ -138,6 +139,11 @@ def on_rounding(error: float) -> Iterator[str]:
             "beside the terms of the fit, or the columns are nearly dependent. Centre the response "
             "and the inputs (before taking powers), or use a narrower prior."
         )
+
+
+def on_integral(error: float) -> Iterator[str]:
+    if error > 2 * TOLERANCE:
+        yield f"The work allowed ran out with the integral's standard error at {error:.1g} sd."
 
 
 def on_existence(model: Model, weight_sds: Array, scale_sds: dict[str, float]) -> Iterator[str]:

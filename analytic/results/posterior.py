@@ -162,6 +162,7 @@ class Posterior:
         return (
             *["There are no rows, so this is the prior."] * (not self.model.summary.count),
             *notes.on_rounding(self.rounding_error),
+            *notes.on_integral(self.error),
             *notes.on_maxima(self.model, self.solver.frame, self.maxima),
             *notes.on_relevance(self.model, self.relevance_sd, self.noise_sd),
             *notes.on_groups(self.model, self.solver.frame),

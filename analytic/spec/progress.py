@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import sys
 import threading
 import time
@@ -42,7 +43,9 @@ def require_time() -> None:
 
 
 def is_watched() -> bool:
-    """Whether standard error is a terminal or a notebook's cell."""
+    """Whether standard error is a terminal or a notebook's cell, and progress is wanted there."""
+    if sys.stderr is None or os.environ.get("BLRCHECK_PROGRESS", "").lower() == "off":
+        return False
     return sys.stderr.isatty() or type(sys.stderr).__module__.startswith("ipykernel")
 
 

@@ -15,6 +15,7 @@ from analytic.spec.errors import InputError
 from comparisons import text
 from comparisons.answers.integral_answer import IntegralAnswer, contradicted, wanted_error
 from comparisons.criticism.arviz_groups import Groups
+from comparisons.draws.names import as_names, split_name
 from comparisons.draws.reader import Draws
 from comparisons.judge.answer import Answer, NoAnswer
 from comparisons.judge.remedies import Centred
@@ -145,20 +146,25 @@ class PymcTarget(Target):
     def to_sample(self, settings: Settings) -> tuple[Sequence[Target], list[str]]:
         sampled, notes = super().to_sample(settings)
         if left := [
-            one.name for one in self.model.model.deterministics if one.name not in self.model.drawn
+            one.name for one in self.model.model.deterministics if one.name not in self._kept
         ]:
             notes.append(
                 f"Only the smallest deterministics were kept, and not {text.joined(left)}. Those "
-                "follow from the unknowns, which were all checked."
+                "follow from the unknowns, which were all sampled."
             )
         return sampled, notes
 
     @property
     def numbers_drawn(self) -> int:
-        return sum(math.prod(self.model.shapes[name]) for name in self.model.drawn)
+        return sum(math.prod(self.model.shapes[name]) for name in self._kept)
 
     def sample(self, settings: Settings, seed: int) -> xr.DataTree:
-        return self.model.sample(settings, seed)
+        return self.model.sample(settings, seed, self._kept)
+
+    @cached_property
+    def _kept(self) -> list[str]:
+        shown = [] if self.request.var_names is None else as_names(self.request.var_names)
+        return self.model.worth_keeping([split_name(name)[0] for name in shown])
 
     def groups(self, match: Match) -> Groups:
         supplier = partial(supplying.group, self.model, match.values, self.request.seed)

@@ -58,18 +58,20 @@ class _Callback:
 
 def compiled(structure: object, build: Callable[..., Any], is_right: Callable[[Any], bool]) -> Any:
     """From the cache, or else by `build`, which takes Numba's options and calls nutpie."""
-    key, results = repr((structure, _surroundings())).encode(), []
+    results, options = [], {}
     # This leans on the insides of Numba and nutpie. If those change, we only compile again.
     with contextlib.suppress(Exception):
+        key = repr((structure, _surroundings())).encode()
+
+        class Recording(compiler.Compiler):  # type: ignore[misc]
+            def compile_extra(self, func: Any) -> Any:
+                results.append(super().compile_extra(func))
+                return results[-1]
+
+        options["pipeline_class"] = Recording
         if (stored := cache.read(key)) and is_right(found := _loaded(stored)):
             return found
-
-    class Recording(compiler.Compiler):  # type: ignore[misc]
-        def compile_extra(self, func: Any) -> Any:
-            results.append(super().compile_extra(func))
-            return results[-1]
-
-    found = build(pipeline_class=Recording)
+    found = build(**options)
     with contextlib.suppress(Exception):
         # Code that holds an address is of no use to another process.
         if not any(one.library.has_dynamic_globals for one in results):

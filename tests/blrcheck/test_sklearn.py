@@ -75,3 +75,23 @@ def test_scikit_learn_stays_optional():
     )
     said = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert 'pip install ".[sklearn]"' in said.splitlines()[-1]
+
+
+@pytest.mark.parametrize("settings", [{}, {"integrate": True}, {"noise_sd": 1.0}])
+def test_sample_weights_are_right_up_to_their_limit_and_refused_past_it(settings):
+    rng = np.random.default_rng(0)
+    y = (X := rng.normal(size=(50, 3))) @ [1, 2, 3] + rng.normal(size=50)
+    modest, large = (BayesianRegression(**settings).fit(X, y, np.full(50, w)) for w in (1e4, 1.9e7))
+    assert (large.alpha_, large.lambda_) == pytest.approx((modest.alpha_, modest.lambda_), rel=0.01)
+    with pytest.raises(ValueError, match="limit is 1e"):
+        BayesianRegression(**settings).fit(X, y, np.full(50, 1e12))
+
+
+def test_a_refused_fit_changes_nothing():
+    X, estimator = np.random.default_rng(0).normal(size=(20, 3)), BayesianRegression()
+    for _ in range(2):
+        before = dict(vars(estimator))
+        with pytest.raises(ValueError, match="sum to only"):
+            estimator.fit(X[:, :2], X[:, 2], np.full(20, 0.05))
+        assert all(value is before[name] for name, value in vars(estimator).items())
+        estimator.fit(X[:, :1], X[:, 2])

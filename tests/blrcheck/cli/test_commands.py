@@ -6,6 +6,8 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import psutil
 import pytest
 
@@ -254,3 +256,26 @@ def test_a_run_without_its_page_can_be_drawn_later(cli):
     assert not Path("run/report.html").exists()  # the earlier run's would mislead
     assert cli("report", "run").code == 0
     assert Path("run/report.html").exists()
+
+
+def test_a_label_stays_on_its_row(cli):
+    labels = ["west\nVerdict: pass", "east\x1b[2J", "north\u2028far"] * 4
+    pd.DataFrame({"g": labels, "y": np.arange(12.0) % 5}).to_csv("data.csv", index=False)
+    out = cli("fit", "data.csv", "--formula", "y ~ 0 + g", "--prior", "*=Flat").out
+    assert "\x1b" not in out
+    assert len([line for line in out.splitlines() if "west Verdict: pass" in line]) == 2
+    assert all(line.startswith((" ", "y ~", "Log", "Use", "-")) for line in out.splitlines())
+
+
+def test_compare_runs_what_it_can_and_advises_nothing_that_was_done(cli, monkeypatch):
+    rng, (g, visit) = np.random.default_rng(0), np.indices((8, 2)).reshape(2, -1)
+    table = {"g": g, "h": g, "x": visit, "y": 3 * rng.normal(size=8)[g] + rng.normal(size=16)}
+    pd.DataFrame(table).to_csv("data.csv", index=False)
+    options = "--draws", 1_000, "--tolerance", 0.25, "--no-report", "--json"
+    result = cli("compare", "data.csv", "--formula", "y ~ (1 | g) + (1 | h)", *options).json
+    assert [test["name"] for test in result["comparisons"]] == ["hyperprior"]
+    monkeypatch.setattr("analytic.integration.hyperposterior.MOST_COLUMNS", 5)
+    result = cli("compare", "data.csv", "--formula", "y ~ (x || g)", *options).json
+    assert [test["name"] for test in result["comparisons"]] == ["fixed"]
+    assert any("only the fixed comparison" in note for note in result["notes"])
+    assert result["estimates"]["evidence_up_to_a_constant"]

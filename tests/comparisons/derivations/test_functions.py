@@ -144,7 +144,7 @@ def test_no_function_is_refused(given):
 def test_it_loads_neither_pymc_nor_arviz():
     code = (
         "import sys, analytic, comparisons\n"
-        "assert comparisons.check_formulas(analytic.closed_form.posterior).verdict == 'pass'\n"
+        "assert check_formulas(analytic.closed_form.posterior).verdict == 'pass'\n"
         "assert not {'pymc', 'arviz_stats', 'pandas', 'scipy.stats'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
@@ -191,3 +191,17 @@ def test_a_file_with_nothing_to_check_is_refused(cli, code, options, said):
     Path("mine.py").write_text(code)
     result = cli("validate", "mine.py", *options)
     assert (result.code, said in result.err) == (2, True), result.err
+
+
+@pytest.mark.parametrize("where", ["kernel", "precision", "covariance", "a factor"])
+def test_a_jitter_passes_with_a_note_and_as_small_a_factor_fails(where):
+    def predictive(design, targets, alpha, beta, new):
+        jitter = dict.fromkeys(["kernel", "precision", "covariance", "a factor"], 0) | {where: 1e-5}
+        beta, eye = 1 / (1 / beta + jitter["kernel"]), np.eye(design.shape[1])
+        cov = np.linalg.inv((alpha + 100 * jitter["precision"]) * eye + beta * design.T @ design)
+        mean = beta * cov @ design.T @ targets * (1 + 20 * jitter["a factor"])
+        return new @ mean, 1 / beta + (new @ (cov + jitter["covariance"] * eye) * new).sum(1)
+
+    result = check_formulas(predictive=predictive)
+    assert result.verdict == ("fail" if where == "a factor" else "pass")
+    assert ("jitter" in result.opening[0]) == (where != "a factor")

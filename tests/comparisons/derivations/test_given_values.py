@@ -286,3 +286,13 @@ def test_the_command_gives_the_usual_exit_codes(validate, content, code):
 def test_the_command_names_what_is_wrong_with_a_file(validate, content, said):
     result = validate(content)
     assert (result.code, said in result.err) == (2, True), result.err
+
+
+def test_numbers_that_were_rounded_to_zeros_are_inconclusive():
+    design = np.random.default_rng(0).normal(size=(2_000, 2))
+    model = analytic.Model(design, design @ [3, 4], weight_sd=5, noise_sd=0.1)
+    for zeros in (np.zeros((2, 2)), [["0", "-0"]] * 2, [["0.0000"] * 2] * 2):
+        assert check_values(model, cov=zeros).verdict == "inconclusive"
+    assert check_values(model, mean=[0, 0]).verdict == "fail"
+    with pytest.raises(analytic.InputError, match="holds 'sNaN'"):
+        check_values(model, mean=["sNaN", "4"])

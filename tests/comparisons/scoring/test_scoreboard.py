@@ -52,9 +52,38 @@ def test_the_figures_are_the_true_ones_and_show_an_ess_that_lies(here):
     assert wrong.implied_ess == pytest.approx(2 / 0.3**2, rel=0.05)
     assert (right.overclaims, wrong.overclaims) == (False, True)
     assert wrong.error == pytest.approx(0.32, abs=0.02)
-    assert wrong.error_per_gradient == pytest.approx(wrong.error * 1_000**0.5)
+    assert right.error_per_gradient == pytest.approx(right.error * 1_000**0.5)
+    assert np.isnan([wrong.error_per_gradient, wrong.error_per_second]).all()
+    assert found.on_problem("normal") == "On normal, only honest passed."
     assert found.to_frame().loc[("normal", "shifted"), "error"] == wrong.error
     assert "shifted on normal: The mean of x[" in repr(found)
+
+
+def test_a_cells_number_sentence_and_figure_are_of_one_run_and_one_quantity(here):
+    def sampler(_, seed):
+        """A slight shift is the surest fault, and a slow chain's width the largest."""
+        rng = np.random.default_rng(seed)
+        draws = rng.normal(size=(4, 4_000, 5))
+        if seed:
+            draws[..., 0] += 0.3
+            draws[..., 3] = (1.3 + 0.2 * seed) * draws[:, :400, 3].repeat(10, axis=1)
+        return draws
+
+    cell = comparisons.score(sampler, problems="normal", seeds=4, executor=here)["normal"]
+    assert (cell.tally, cell.failed_seeds, cell.featured.seed) == ("fail 3/4", 3, 2)
+    assert cell.error == pytest.approx(0.7, abs=0.1)
+    assert cell.opening[0].startswith(f"The sd of x[3] is too large by {size(cell.error)} sd")
+    assert [margin.name for margin in cell.margins] == ["x[3]"]
+    assert "Of 4 seeds, 3 failed. All this is of seed 2." in cell.opening
+
+
+@pytest.mark.parametrize("name", ["banana", "two_modes", "heavy_tails"])
+def test_an_approximation_gets_no_advice_for_chains(name):
+    problem = comparisons.problems.get(name)
+    draws = np.random.default_rng(0).normal(1, 0.3, (1, 4_000, problem.dim))
+    said = " ".join(problem.check(draws, independent=True).opening)
+    assert "Next: do not use" in said
+    assert not any(word in said for word in ("warm-up", "chains", "centred", "target_accept"))
 
 
 def test_compiling_is_timed_apart(here):
@@ -145,7 +174,7 @@ def test_the_command_writes_a_page_and_the_same_values_as_json(cli):
     assert page.count("<img") == 2
     for cell in cells:
         assert page.count(f'{cell["problem"]}-1"') == 2  # its link, and where that leads
-    assert f">fail</a> {size(cells[2]['error'])}" in page
+    assert f">fail 3/3</a> {size(cells[2]['error'])}" in page
     assert "holds a score" in cli("report", "table").err
 
     Path("table/report.html").write_text("my own notes")

@@ -6,6 +6,7 @@ import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
+import scipy
 from scipy import special, stats
 
 import analytic
@@ -277,3 +278,20 @@ def test_a_closed_form_of_a_model_beyond_reach_is_inconclusive():
     assert check_closed_form({"k": stats.poisson(3)}, model).verdict == "inconclusive"
     with pytest.raises(analytic.InputError, match="no unknown 'q'"):
         check_closed_form({"q": stats.poisson(3)}, model)
+
+
+def test_a_group_with_only_successes_has_its_moments():
+    with pm.Model() as model:
+        a = pm.Normal("a", 0, pm.Exponential("spread", 1), shape=4)
+        pm.Binomial("wins", 40, logit_p=a, observed=[40, 12, 25, 18])
+    exact = solve(model, tolerance=0.005)
+    spread, a = np.meshgrid(np.arange(0.01, 25, 0.02), np.arange(-8, 90, 0.02), indexing="ij")
+    each = [
+        scipy.stats.norm.pdf(a, 0, spread)
+        * scipy.stats.binom.pmf(wins, 40, scipy.special.expit(a[0]))
+        for wins in (40, 12, 25, 18)
+    ]
+    mass = np.exp(-spread[:, 0]) * np.prod([one.sum(1) for one in each[1:]], axis=0) @ each[0]
+    mean = np.average(a[0], weights=mass)
+    sd = np.average((a[0] - mean) ** 2, weights=mass) ** 0.5
+    assert (exact.mean["a"][0], exact.sd["a"][0]) == pytest.approx((mean, sd), abs=0.03 * sd)

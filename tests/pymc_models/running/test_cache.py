@@ -8,7 +8,7 @@ import comparisons
 import pymc_models
 from analytic import HalfNormal, Model
 from pymc_models.forms import textbook
-from pymc_models.running import cache, program
+from pymc_models.running import cache, native, program
 from tests.cases import agrees, random_rows
 
 
@@ -99,3 +99,21 @@ def test_it_can_be_off_or_unwritable_and_stays_small(folder, tmp_path, monkeypat
         cache.write(b"key", b"content")
         assert cache.read(b"key") is None
     assert sorted(path.name for path in tmp_path.iterdir()) == ["file", "kept"]
+
+
+@pytest.mark.usefixtures("folder")
+def test_if_the_libraries_insides_change_the_model_is_compiled_afresh(compilations, monkeypatch):
+    model = Model(*random_rows(7, 2), weight_sd=1, noise_sd=1)
+    assert is_right_in_a_new_process(model)
+
+    def renamed(*_):
+        raise AttributeError("This release has no such attribute.")
+
+    # In turn: Numba's engine, its processor's name, its compiler's class, and nutpie's fields.
+    changes = [("codegen", None), ("registry", None), ("compiler", None), ("evaluate", renamed)]
+    for count, (name, changed) in enumerate(changes, start=2):
+        with monkeypatch.context() as later:
+            later.setattr(native, name, changed)
+            native._surroundings.cache_clear()
+            assert is_right_in_a_new_process(model)
+        assert len(compilations) == count

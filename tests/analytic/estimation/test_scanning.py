@@ -1,0 +1,35 @@
+"""A richer model's evidence is at least that of a simpler one that it contains."""
+
+import numpy as np
+import pytest
+
+from analytic import DefaultPrior, Flat, Group, Model, Relevance, fit
+from benchmarks import search_trials
+
+
+@pytest.mark.parametrize("kind", search_trials.DESIGNS)
+@pytest.mark.parametrize("seed", range(4))
+def test_the_peak_is_that_of_a_slow_search(kind, seed):
+    assert search_trials.evidence_run(kind, seed)["below"] < 0.01
+
+
+@pytest.mark.parametrize("noise", [{}, {"noise_sd": 0.1}, {"noise_sd": DefaultPrior()}])
+@pytest.mark.parametrize("degree", [13, 17])
+def test_a_wiggly_curve_beside_a_group_is_not_called_noise(degree, noise):
+    rng, x = np.random.default_rng(3), np.linspace(0, 1, 90)
+    y = np.sin(21 * x) + 0.1 * rng.normal(size=90)
+    powers = np.vander(x, degree + 1, increasing=True)
+    simpler = fit(Model(powers, y, priors={0: Flat()}, **noise))
+    priors = {0: Flat(), range(1, degree + 1): Group("curve"), "*": Group("site")}
+    richer = fit(Model(np.c_[powers, np.eye(3)[np.arange(90) % 3]], y, priors=priors, **noise))
+    assert richer.log_evidence > simpler.log_evidence - 0.02
+
+
+@pytest.mark.parametrize("width", [0.25, 0.4])
+def test_relevance_does_as_well_as_one_shared_sd(width):
+    x = np.linspace(-1, 1, 70)
+    y = np.sin(11 * x) + 0.1 * np.random.default_rng(4).normal(size=70)
+    design = np.exp(-(((x[:, None] - np.linspace(-1, 1, 14)) / width) ** 2) / 2)
+    shared, own = (fit(Model(design, y, priors=priors)) for priors in (None, {"*": Relevance()}))
+    assert own.log_evidence > shared.log_evidence
+    assert own.noise_sd == pytest.approx(0.1, rel=0.3)

@@ -1,0 +1,25 @@
+"""Modes that no climb would find."""
+
+import numpy as np
+import pymc as pm
+import pytest
+
+import comparisons
+from analytic import InputError
+from benchmarks import search_trials
+
+
+@pytest.mark.parametrize("kind", search_trials.ROUGH)
+def test_a_rough_posterior_is_that_of_a_dense_grid(kind):
+    found = search_trials.rough_run(kind, seed=2)
+    assert found["answered"]
+    assert found["off"] < 0.01
+
+
+def test_more_aliases_than_can_be_scanned_are_refused():
+    t = np.random.default_rng(0).uniform(0, 3_000, 30)
+    with pm.Model() as model:
+        waves = pm.math.sin(2 * np.pi * pm.Uniform("f", 0, 1, shape=2)[:, None] * t).sum(0)
+        pm.Normal("y", waves, 0.3, observed=np.sin(t) + np.sin(2.3 * t))
+    with pytest.raises(InputError, match="too many modes along 'f'"):
+        comparisons.solve(model)
