@@ -104,7 +104,7 @@ def _spikes(rng: np.random.Generator, is_plane: bool) -> tuple[pm.Model, np.ndar
 
 def evidence_run(kind: str, seed: int) -> dict[str, float]:
     """How far the log evidence of `fit` is below the best of many slow climbs."""
-    rng = np.random.default_rng([seed, DESIGNS.index(kind)])
+    rng = np.random.default_rng([seed, len(ROUGH) + DESIGNS.index(kind)])
     rows, size = rng.integers(30, 100), rng.integers(4, 13)
     x = rng.uniform(-1, 1, rows)
     curve = [

@@ -5,6 +5,7 @@ page, and a solution is left out of the notebook. Each exercise calls its result
 """
 
 import itertools
+import os
 import re
 import sys
 import time
@@ -79,6 +80,7 @@ def number_of(lesson: Path) -> int:
 
 def main(wanted: list[str]) -> None:
     OUT.mkdir(parents=True, exist_ok=True)
+    os.environ["BLRCHECK_PROGRESS"] = "off"  # a page keeps every line that its kernel printed
     lessons = sorted(HERE.glob("[0-9]*_*.py"), key=number_of)
     pages, contents = ["index", *(lesson.stem for lesson in lessons), "index"], []
     for place, lesson in enumerate(lessons):

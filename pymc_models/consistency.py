@@ -21,7 +21,8 @@ from pymc_models.user_model import UserModel
 
 _POINTS = 3
 _STEP, _GAP = 1e-5, 1e-3  # of a difference quotient, and in a log Jacobian
-_VALUES = 20_000  # that are simulated at each point, in 400 to 3,000 draws
+_VALUES = 20_000  # that are simulated at each point, in 400 to 4,000 draws
+_STEPS = 8  # from each draw, whose average is less noisy than one
 _CLEAR = 5.5  # standard errors
 
 _tested = WeakKeyDictionary[UserModel, dict[str, str]]()
@@ -90,27 +91,30 @@ def _disagrees(user: UserModel, rv: Any) -> bool:
         draw = pm.pytensorf.compile(
             [unknowns.vector], drawn.ravel(), 0, mode="FAST_COMPILE", on_unused_input="ignore"
         )
-        density, count = every.batched(height), int(np.clip(_VALUES / math.prod(shape), 400, 3_000))
+        density, count = every.batched(height), int(np.clip(_VALUES / math.prod(shape), 400, 4_000))
+        drifts = []
         for point in _near(unknowns.initial):
             try:
                 draws = np.array([draw(point) for _ in range(2 * count)])
             except (NotImplementedError, ValueError):  # it has no random, or none at this point
                 continue
             at = np.tile(point, (count, 1))
-            if _drifts(lambda x, at=at: density(np.hstack([at, x])), *np.split(draws, 2)):  # type: ignore[misc]
-                return True
-    return False
+            drifts.append(
+                _drift(lambda x, at=at: density(np.hstack([at, x])), *np.split(draws, 2))  # type: ignore[misc]
+            )
+    return bool(np.any(np.sum(drifts, axis=0) > _CLEAR * math.sqrt(len(drifts))))
 
 
 @np.errstate(all="ignore")
-def _drifts(log_density: Callable[[Array], Array], draws: Array, pool: Array) -> bool:
-    """Whether a Metropolis step under this density would move the draws (N × Q) on average.
+def _drift(log_density: Callable[[Array], Array], draws: Array, pool: Array) -> Array:
+    """The z-scores of how a Metropolis step moves the centre and the spread of draws (N × Q).
 
     It needs no constant. A step is the difference of two others from the `pool`, so it keeps a
     count whole and a simplex summing to 1. It stays in their range, since a user's logp often does
     not say where its support ends. A point mass, which has another measure, is left where it is.
     """
-    steps, before = pool - np.roll(pool, 1, axis=0), log_density(draws)
+    steps = np.array([np.roll(pool, lag, axis=0) - pool[::-1] for lag in range(_STEPS)])
+    before = log_density(draws)
     is_count = bool((pool % 1 == 0).all())
     alternate = np.arange(draws.shape[1]) % 2 == 0
     is_separable = before.shape == draws.shape and np.allclose(
@@ -118,10 +122,10 @@ def _drifts(log_density: Callable[[Array], Array], draws: Array, pool: Array) ->
     )
     steps /= 1 if is_count else 2 if is_separable else math.sqrt(draws.shape[1]) + 1
     is_atom = np.transpose([np.isin(*pair) for pair in zip(draws.T, pool.T, strict=True)])
-    steps[is_atom & (not is_count)] = 0
-    centre, width = np.median(pool, axis=0), np.abs(steps).mean(0) + 1e-300
+    steps[:, is_atom & (not is_count)] = 0
+    centre, width = np.median(pool, axis=0), np.abs(steps).mean((0, 1)) + 1e-300
     flow = np.zeros((2, *draws.shape))
-    for moved in (draws + steps, draws - steps):
+    for moved in (*draws + steps, *draws - steps):
         is_inside = (np.minimum(draws, moved) >= pool.min(0)) & (
             np.maximum(draws, moved) <= pool.max(0)
         )
@@ -134,4 +138,4 @@ def _drifts(log_density: Callable[[Array], Array], draws: Array, pool: Array) ->
     # The first half finds which way each element drifts, and the second tests them together.
     early, late = np.array_split(flow, 2, axis=1)
     totals = np.vecdot(late, early.mean(1)[:, None])
-    return bool((totals.mean(1) * math.sqrt(totals.shape[1]) > _CLEAR * totals.std(1)).any())
+    return np.asarray(np.nan_to_num(totals.mean(1) * math.sqrt(totals.shape[1]) / totals.std(1)))

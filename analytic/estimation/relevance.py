@@ -211,6 +211,13 @@ class _Search:
         variances = self.lengths**2 * np.where(self.is_free, sd**2 * self.is_seen, 1)
         return self.state(variances, self.fixed_noise or max(noise_sd**2, self.least_noise))
 
+    def unshrunk(self) -> _State:
+        """With room for the least-squares weights, which are large where columns must cancel."""
+        weights = np.linalg.lstsq(self.design, self.targets, rcond=1e-6)[0]
+        variances = np.where(self.is_free, np.max(weights**2) * self.is_seen, self.lengths**2)
+        first = self.state(variances, self.fixed_noise or self.total / self.rows)
+        return self.state(variances, first.next_noise)
+
     def has_noise(self) -> bool:
         """Whether its sd is fixed, or least squares leaves more than rounding."""
         residual = self.targets - self.design @ np.linalg.lstsq(self.design, self.targets)[0]
@@ -250,7 +257,8 @@ def learnt(model: Model) -> Model:
     search = _Search(model)
     best = max(map(search.climbed, search.starts()), key=lambda state: state.height)
     if search.has_overlap():
-        best = search.explored(best, [search.shared(*sds) for sds in _with_one_sd(model)])
+        shared = [search.shared(*sds) for sds in _with_one_sd(model)]
+        best = search.explored(best, [*shared, search.unshrunk()])
     if best.noise < 1.01 * search.least_noise and search.has_noise():
         raise InputError(
             "The noise is under 1e-5 of the targets' size, which is too little for Relevance's "

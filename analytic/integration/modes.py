@@ -83,6 +83,8 @@ def settle(conditional: Conditional, point: Array) -> Mode:
     for _ in range(8):
         root = _stretched(conditional, point, height, root)
         root = _stretched(conditional, point, height, _principal_axes(conditional, point, root))
+        if not np.linalg.slogdet(root).sign:
+            raise InputError("The posterior lies on a ridge that is too thin for double precision.")
         before, (point, height) = height, climb(conditional, point, root)
         if height - before < 0.05:
             break

@@ -65,11 +65,17 @@ def _nutpie(problem: Problem, draws: int) -> Sample:
     compiled = nutpie.compile_pymc_model(problem.pymc())
     compiled = dataclasses.replace(compiled, initial_point_func=problem.start)
 
+    def has_finished(running: Any) -> bool:
+        try:
+            return running.is_finished
+        except TimeoutError:  # which is how nutpie 0.16 says no
+            return False
+
     def sample(seed: int) -> SamplerRun:
         settings = {"draws": draws, "tune": TUNE, "chains": CHAINS, "cores": 1, "seed": seed}
         start = time.perf_counter()
         running = nutpie.sample(compiled, progress_bar=False, blocking=False, **settings)
-        while not running.is_finished:  # waiting would also pack the draws
+        while not has_finished(running):  # waiting would also pack the draws
             time.sleep(0.001)
         seconds = time.perf_counter() - start
         return _of_tree(running.wait(), seconds)

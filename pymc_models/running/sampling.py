@@ -94,6 +94,7 @@ def run(
     limits.require_within(points, limits.MAX_CHECKED_POINTS, "prediction points", "Use fewer.")
     numbers = settings.draws * settings.chains * (len(model.names) + 2 * points)
     limits.require_within(numbers, limits.MAX_NUMBERS, "numbers", "Use fewer draws or points.")
+    offset = as_each(0.0 if offset is None else offset, "at_offset", points)
     form = building.choose(model, settings.form)
     rng = np.random.default_rng(as_count(seed, "seed", 0))
     with _in_use, program.double_precision():
@@ -105,13 +106,10 @@ def run(
                 starts.move_to_peak(loaded, model)
         raw = _SAMPLERS[settings.sampler](loaded, settings, int(rng.integers(2**31)))
         tree = package(model, raw, at, at_row_sd, rng)
-    if points and (model.has_offset or np.any(offset)):
-        tree["constant_data"]["at_offset"] = (
-            "point",
-            as_each(0.0 if offset is None else offset, "at_offset", points),
-        )
+    if points and (model.has_offset or offset.any()):
+        tree["constant_data"]["at_offset"] = shift = xr.DataArray(offset, dims="point")
         for name in ("curve", "prediction"):
-            tree["posterior"][name] += tree["constant_data"]["at_offset"]
+            tree["posterior"][name] += shift
     tree.attrs |= {"form": form, "sampler": settings.sampler}
     return tree
 

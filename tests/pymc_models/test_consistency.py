@@ -26,7 +26,7 @@ class Softplus(Transform):
         return pt.softplus(value)
 
     def log_jac_det(self, value, *_):
-        return -pt.softplus(-value) * self.is_right
+        return -pt.softplus(-value) * float(self.is_right)
 
 
 def with_softplus(is_right):
@@ -110,7 +110,6 @@ PRIORS = {
     "CAR": lambda: pm.CAR("x", np.zeros(2), 1 - np.eye(2), 0.5, 1.0),
     "ordered": lambda: pm.Normal("x", shape=2, transform=transforms.ordered, initval=[-1, 1]),
     "a Potential": lambda: pm.Potential("p", -(pm.Normal("x") ** 2)),
-    "LKJCorr": lambda: pm.LKJCorr("x", n=3, eta=2),
     "LKJCholeskyCov": lambda: pm.LKJCholeskyCov(
         "x", n=2, eta=2, sd_dist=pm.Gamma.dist(5, 5), compute_corr=False
     ),

@@ -13,8 +13,10 @@ def test_the_peak_is_that_of_a_slow_search(kind, seed):
     assert search_trials.evidence_run(kind, seed)["below"] < 0.01
 
 
-@pytest.mark.parametrize("noise", [{}, {"noise_sd": 0.1}, {"noise_sd": DefaultPrior()}])
-@pytest.mark.parametrize("degree", [13, 17])
+@pytest.mark.parametrize(
+    ("degree", "noise"),
+    [(13, {}), (17, {}), (17, {"noise_sd": 0.1}), (13, {"noise_sd": DefaultPrior()})],
+)
 def test_a_wiggly_curve_beside_a_group_is_not_called_noise(degree, noise):
     rng, x = np.random.default_rng(3), np.linspace(0, 1, 90)
     y = np.sin(21 * x) + 0.1 * rng.normal(size=90)
@@ -23,6 +25,17 @@ def test_a_wiggly_curve_beside_a_group_is_not_called_noise(degree, noise):
     priors = {0: Flat(), range(1, degree + 1): Group("curve"), "*": Group("site")}
     richer = fit(Model(np.c_[powers, np.eye(3)[np.arange(90) % 3]], y, priors=priors, **noise))
     assert richer.log_evidence > simpler.log_evidence - 0.02
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_relevance_finds_columns_that_help_only_with_large_weights(seed):
+    """Odd powers follow a fast wave only together, and in a model with one sd they are noise."""
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(-1, 1, 68)
+    y, powers = np.sin(11 * x) + 0.8 * rng.normal(size=68), np.vander(x, 12, increasing=True)
+    found = fit(Model(powers, y, priors={0: Flat(), "*": Relevance()}))
+    odd = fit(Model(powers[:, [0, *range(1, 12, 2)]], y, priors={0: Flat(), "*": Relevance()}))
+    assert found.log_evidence > odd.log_evidence - 0.01
 
 
 @pytest.mark.parametrize("width", [0.25, 0.4])

@@ -122,7 +122,7 @@ def test_a_small_sd_that_the_nodes_missed_is_not_called_impossibly_rare():
 
 def test_relevance_never_passes_off_its_least_noise_as_an_estimate():
     design = np.column_stack([np.ones(len(DATA)), DATA.x])
-    with pytest.raises(InputError, match="centre them"):
+    with pytest.raises(InputError, match="make the intercept Flat"):
         fit(Model(design, DATA.y + 1e7, priors={"*": Relevance()}))
     assert "perfect fit" in " ".join(
         fit(Model(design, 2 * DATA.x, priors={"*": Relevance()})).notes

@@ -144,7 +144,7 @@ def test_no_function_is_refused(given):
 def test_it_loads_neither_pymc_nor_arviz():
     code = (
         "import sys, analytic, comparisons\n"
-        "assert check_formulas(analytic.closed_form.posterior).verdict == 'pass'\n"
+        "assert comparisons.check_formulas(analytic.closed_form.posterior).verdict == 'pass'\n"
         "assert not {'pymc', 'arviz_stats', 'pandas', 'scipy.stats'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

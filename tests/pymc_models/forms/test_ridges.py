@@ -13,9 +13,10 @@ from tests.cases import agrees
 
 @pytest.fixture(scope="module")
 def model():
+    """With half the rows, the priors would give a second mode to slopes that do not vary."""
     rng = np.random.default_rng(1)
-    firm, step = rng.integers(8, size=60), rng.uniform(-3, 3, 60)
-    y = rng.normal(size=8)[firm] + step * rng.normal(size=8)[firm] + 0.5 * rng.normal(size=60)
+    firm, step = rng.integers(8, size=120), rng.uniform(-3, 3, 120)
+    y = rng.normal(size=8)[firm] + step * rng.normal(size=8)[firm] + 0.5 * rng.normal(size=120)
     data = {"firm": firm, "year": 1990 + step, "y": y}
     sds = {"1|firm": DefaultPrior(), "year|firm": Gamma(2, 2)}
     return blrcheck.from_formula(
