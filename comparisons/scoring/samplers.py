@@ -67,7 +67,7 @@ def _nutpie(problem: Problem, draws: int) -> Sample:
 
     def has_finished(running: Any) -> bool:
         try:
-            return running.is_finished
+            return bool(running.is_finished)
         except TimeoutError:  # which is how nutpie 0.16 says no
             return False
 
