@@ -17,7 +17,7 @@ from analytic.spec.errors import listed
 from blrcheck.formulas import columns, groups, terms
 from blrcheck.formulas.groups import Grouping
 from blrcheck.formulas.terms import Terms
-from comparisons.tables.table import Table
+from comparisons.tables.table import SLIPS, Table, plainly
 
 if TYPE_CHECKING:
     from comparisons import Run
@@ -184,11 +184,11 @@ class Regression:
 def _on_new_levels(grouping: Grouping, labels: pd.DataFrame) -> list[str]:
     if not (new := list(map(":".join, grouping.new_levels(labels)))):
         return []
-    known = {":".join(level).casefold(): ":".join(level) for level in grouping.levels}
-    for label in (label for label in new if label.casefold() in known):
+    known = {plainly(":".join(level)): ":".join(level) for level in grouping.levels}
+    for label in (label for label in new if plainly(label) in known):
         raise InputError(
             f"The new rows have {label!r} in {grouping.term.name!r}, which differs from the data's "
-            f"{known[label.casefold()]!r} only in letter case. Spell them alike or, for a new "
+            f"{known[plainly(label)]!r} only in {SLIPS}. Spell them alike or, for a new "
             "level, give it another name."
         )
     said = f"The data has no rows of {listed(new, 4)} in {grouping.term.name!r}"

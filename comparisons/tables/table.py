@@ -17,6 +17,12 @@ from comparisons.tables.cells import CellError, Spelling
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 _FOOT = 5  # rows at the end, in which a total is sought
+SLIPS = "a final full stop, character width or letter case"
+
+
+def plainly(label: str) -> str:
+    """The label without the `SLIPS`, by which one category is typed in two ways."""
+    return unicodedata.normalize("NFKC", label).casefold().rstrip(".")
 
 
 def _normalised(name: object) -> str:
@@ -148,18 +154,19 @@ class Table:
         return True
 
     def distinct_labels(self, name: str) -> pd.Series:
-        """`labels`, if letter case is not all that parts two. Declared categories are trusted."""
+        """`labels`, if no two differ only by a slip. Declared categories are trusted."""
         labels = self.labels(name)
         if not isinstance(self._column(name).dtype, pd.CategoricalDtype):
             self._require_distinct(name, labels.cat.categories)
         return labels
 
     def _require_distinct(self, name: str, labels: Iterable[str]) -> None:
-        times = Counter(label.casefold() for label in labels)
-        if alike := [label for label in labels if times[label.casefold()] > 1]:
+        times = Counter(map(plainly, labels))
+        if alike := [label for label in labels if times[plainly(label)] > 1]:
             raise InputError(
-                f"Column {name!r} of {self.source} has categories that differ only in letter case: "
-                f"{listed(alike)}. Spell them alike or, if they do differ, write C({name})."
+                f"Column {name!r} of {self.source} has categories that differ only in "
+                f"{SLIPS}: {listed(alike)}. Spell them alike or, if they do differ, write "
+                f"C({name})."
             )
 
     def _column(self, name: str) -> pd.Series:

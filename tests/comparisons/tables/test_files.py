@@ -154,6 +154,8 @@ def test_numbers_that_could_all_be_dates_stay_numbers_with_a_note(fit, second, i
         (column("1", "", "NA"), ["Row 3", "2 in all", "--drop-missing"]),
         (column("1", "inf"), ["Row 3", "infinite"]),
         (column("Male", "male"), ["letter case"]),
+        (column("Male", "Male."), ["full stop", "'Male.'"]),
+        (column("Male", "\uff2dale"), ["character width"]),
         ("x,x,y\n1,2,3\n", ["repeats 'x'", "columns 1 and 2"]),
         ("x,y\n1,2\n1,5,3\n4,5\n", ["Row 3", "more cells"]),
         ("id,x,y\na,1,2\nb,3,4\nTotal,4,6\n", ["Row 4", "'Total'"]),
