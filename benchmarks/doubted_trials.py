@@ -67,7 +67,7 @@ REMEDIES = {
     ),
     "sds from 0.01 to 100, at `tune=8`": (
         Fit(models.stiff_normal, {"tune": 8}),
-        "Tune for longer",
+        "warm-up kept",
         Fit(models.stiff_normal),
     ),
     "a normal, with a bound in the sampler alone": (
@@ -79,6 +79,11 @@ REMEDIES = {
         Fit(models.half_normal, {"target_accept": 0.99}),
         "hard edge",
         Fit(functools.partial(models.half_normal, True)),
+    ),
+    "a wave of unknown period": (
+        Fit(models.wave),
+        "Narrow the priors",
+        Fit(functools.partial(models.wave, (10.5, 11.5))),
     ),
     "two unequal modes": (
         Fit(models.two_modes),

@@ -93,6 +93,16 @@ def two_modes():
     return model
 
 
+def wave(periods=(2, 50)):
+    """Its period is 11, and its density has a low local peak at each of many others."""
+    t = np.arange(-100, 100)
+    y = 1.5 * np.sin(2 * np.pi * t / 11) + np.random.default_rng(0).normal(size=len(t))
+    with pm.Model() as model:
+        curve = pm.Normal("a", 0, 3) * pm.math.sin(2 * np.pi * t / pm.Uniform("period", *periods))
+        pm.Normal("y", curve, 1, observed=y)
+    return model
+
+
 def inputs(rows, columns, seed=0):
     rng = np.random.default_rng(seed)
     design = rng.normal(size=(rows, columns)) + rng.normal(size=(rows, 1))

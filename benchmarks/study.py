@@ -171,16 +171,13 @@ def evidence_peaks(executor: Executor) -> Rows:
 
 
 def uncentred_slopes(executor: Executor) -> Rows:
-    run = partial(search_trials.slope_run, seed=FIRST_SEED)
-    for (source, formula), found in zip(
-        search_trials.SLOPES.items(), executor.map(run, search_trials.SLOPES), strict=True
-    ):
-        cells = (
-            f"{found['error']:.4f}",
-            f"{found['seconds']:.1f}",
-            "`pass`" if found["pass"] else "no",
-        )
-        yield ["::".join(source), formula.replace("|", r"\|"), *cells]
+    """The fits are timed first, while no worker is busy."""
+    slopes = search_trials.SLOPES
+    fits = [search_trials.slope_fit(source) for source in slopes]
+    verdicts = executor.map(partial(search_trials.slope_verdict, seed=FIRST_SEED), slopes)
+    for source, (error, seconds), verdict in zip(slopes, fits, verdicts, strict=True):
+        formula = slopes[source].replace("|", r"\|")
+        yield ["::".join(source), formula, f"{error:.4f}", f"{seconds:.1f}", f"`{verdict}`"]
 
 
 def exact_draws_on_problems(executor: Executor) -> Rows:

@@ -17,6 +17,7 @@ from comparisons.criticism.arviz_groups import Groups
 from comparisons.draws.names import as_names
 from comparisons.draws.reader import Draws
 from comparisons.judge import diagnostics, findings
+from comparisons.judge.answer import Answer
 from comparisons.judge.diagnostics import Health
 from comparisons.judge.remedies import Circumstances
 from comparisons.judge.verdict import FALSE_ALARM, judge
@@ -46,7 +47,7 @@ def assess(source: Any, target: Target, false_alarm: float = FALSE_ALARM) -> Ass
         "preface": match.preface,
     }
     if judged.verdict != "pass":
-        circumstances = _circumstances(target, match, judged.health, judged.label, answer.modes)
+        circumstances = _circumstances(target, answer, judged.health, judged.label)
         known["remedy"] = circumstances.remedy(judged.trouble)
         known["is_as_sampled"] = target.is_source_of(match)
     if judged.differing:
@@ -68,12 +69,14 @@ def _unpaired(match: Match) -> list[str]:
 
 
 def _circumstances(
-    target: Target, match: Match, health: Health, label: Callable[[str], str], modes: int | None
+    target: Target, answer: Answer, health: Health, label: Callable[[str], str]
 ) -> Circumstances:
+    match = answer.match
     unknowns = {one.name: one.draws for one in match.scalars if one.variable.role == "unknown"}
     variables = {one.name: one.variable.name for one in match.scalars}
     parameters = unknowns or match.draws.scalars()
-    return Circumstances(match.draws, health, parameters, variables, label, target.centred(), modes)
+    known = target.centred(), answer.modes, answer.are_draws_trapped()
+    return Circumstances(match.draws, health, parameters, variables, label, *known)
 
 
 def examined(source: Any, target: Target) -> Run:
@@ -116,7 +119,7 @@ def diagnosed(source: Any, target: Target, rivals: Mapping[str, Any]) -> Run:
             "left out. If they should vary, the sampler never updates them."
         )
     health = diagnostics.assess(scalars, draws)
-    remedy = _circumstances(target, match, health, str, None).remedy(health.trouble)
+    remedy = _circumstances(target, Answer(match), health, str).remedy(health.trouble)
     run = Run(
         kind="draws",
         provenance=Provenance.now(target.request.seed if target.variables else None, None),

@@ -11,7 +11,7 @@ from analytic.spec.arrays import Array
 from analytic.spec.errors import InputError
 
 MOST_MODES = 30
-_FAR_BELOW = 50  # in log density
+_FAR_BELOW, _TRAP = 50, 10  # in log density
 _NEGLIGIBLE = 1e-9  # a share of the mass and the variance
 _DROP = 2.0  # of a normal's log density, two sds from its mode
 _FARTHEST = 1e30
@@ -119,6 +119,16 @@ def climb(
         else:
             inverse *= 4
     return point, height
+
+
+@np.errstate(all="ignore")
+def is_trapped(conditional: Conditional, point: Array, modes: Sequence[Mode]) -> bool:
+    """Whether a climb from here ends on a hill of its own, far below the modes that matter."""
+    low = min(mode.height for mode in modes if mode.is_peak) - _TRAP
+    if not -np.inf < _height(conditional, point) < low:
+        return False
+    top, height = climb(conditional, point, modes[0].root, modes)
+    return height < low and not _is_known(conditional, top, height, modes)
 
 
 def _height(conditional: Conditional, point: Array) -> float:

@@ -125,10 +125,7 @@ class _ByCholesky(Tied):
 
     @cached_property
     def _root(self) -> Array:
-        root = self._factor[:, :-1, :-1].copy()
-        for lower in root:  # in place; a loop over LAPACK's own routine is the fastest way
-            scipy.linalg.lapack.dtrtri(lower.T, overwrite_c=True)
-        return root.mT
+        return _inverted(self._factor[:, :-1, :-1]).mT
 
     @cached_property
     def mean(self) -> Array:
@@ -165,32 +162,36 @@ class _ByCholesky(Tied):
 
 
 class _ByQr(Tied):
+    """Of the stacked problem, with the targets as a last column. Q is built only where needed."""
+
     def __init__(self, solver: Dense, sds: Sds) -> None:
         super().__init__(solver, sds)
         size = self.tied.stop
-        stacked = np.zeros((len(self.noise_sd), self._rows + size, size))
-        stacked[:, : self._rows] = (
-            self._times_root(self.frame.design[None]) / self.noise_sd[:, :, None]
-        )
-        stacked[:, self._rows :] = np.eye(size)
+        stacked = np.zeros((len(self.noise_sd), self._rows + size, size + 1))
+        stacked[:, : self._rows, :-1] = self._times_root(self.frame.design[None])
+        stacked[:, : self._rows, -1] = self.frame.projected
+        stacked[:, : self._rows] /= self.noise_sd[:, :, None]
+        stacked[:, self._rows :, :-1] = np.eye(size)
         # Householder QR keeps each row's own digits if the heaviest rows come first.
-        order = np.argsort(-np.abs(stacked).max(2, initial=0.0), axis=1, kind="stable")[:, :, None]
-        q, triangle = np.linalg.qr(np.take_along_axis(stacked, order, 1), mode="complete")
-        self._q = np.take_along_axis(q, np.argsort(order, axis=1), 1)
-        self._triangle = triangle[:, :size]
+        sizes = np.abs(stacked[:, :, :-1]).max(2, initial=0.0)
+        self._order = np.argsort(-sizes, axis=1, kind="stable")
+        self._stacked = _reordered(stacked, self._order)
+        self._factor = np.linalg.qr(self._stacked, mode="r")
 
     @cached_property
     def _inverse_root(self) -> Array:
         """W, such that C⁻¹ = WWᵀ: the part of Q that is orthogonal to the stacked columns."""
-        return np.asarray(self._q[:, : self._rows, self.tied.stop :] / self.noise_sd[:, :, None])
+        q = np.linalg.qr(self._stacked[:, :, :-1], mode="complete").Q[:, :, self.tied.stop :]
+        return _reordered(q, np.argsort(self._order)[:, : self._rows]) / self.noise_sd[:, :, None]
 
     @cached_property
     def _whitened_targets(self) -> Array:
         return np.asarray(self.frame.projected @ self._inverse_root)
 
-    @property
+    @cached_property
     def _root(self) -> Array:
-        return self._times_root(np.linalg.inv(self._triangle).mT, transposed=True).mT
+        inverse = _inverted(self._factor[:, self.tied, :-1].mT)
+        return self._times_root(inverse, transposed=True).mT
 
     def _times_root(self, matrix: Array, *, transposed: bool = False) -> Array:
         """matrix @ Λ, or @ Λᵀ. Λ is diagonal but for each level's correlated weights."""
@@ -206,13 +207,13 @@ class _ByQr(Tied):
 
     @cached_property
     def mean(self) -> Array:
-        rotated = self.frame.projected @ self._q[:, : self._rows, self.tied] / self.noise_sd
-        return np.asarray(np.matvec(self.tie, rotated))
+        return np.asarray(np.matvec(self.tie, self._factor[:, self.tied, -1]))
 
     def informed_terms(self) -> tuple[Array, Array]:
-        log_det = 2 * np.log(np.abs(np.diagonal(self._triangle, axis1=1, axis2=2))).sum(1)
+        diagonal = np.diagonal(self._factor, axis1=1, axis2=2)
+        log_det = 2 * np.log(np.abs(diagonal[:, self.tied])).sum(1)
         log_det += 2 * self._rows * np.log(self.noise_sd[:, 0])
-        return log_det, (self._whitened_targets**2).sum(1)
+        return log_det, (diagonal[:, self.tied.stop :] ** 2).sum(1)
 
     def inverse_products(self, vectors: Array) -> tuple[Array, Array]:
         whitened = vectors @ self._inverse_root
@@ -225,3 +226,16 @@ class _ByQr(Tied):
     @property
     def _residual(self) -> Array:
         return np.asarray(self.noise_sd**2 * self.inverse_products(np.eye(self._rows))[0])
+
+
+def _inverted(lowers: Array) -> Array:
+    """The inverse of each lower triangle. A loop over LAPACK's own routine is the fastest way."""
+    inverses = lowers.copy()
+    for lower in inverses if inverses.size else ():
+        scipy.linalg.lapack.dtrtri(lower.T, overwrite_c=True)
+    return inverses
+
+
+def _reordered(matrices: Array, rows: Indices) -> Array:
+    """Each matrix with its own choice of rows."""
+    return np.asarray(matrices[np.arange(len(matrices))[:, None], rows])

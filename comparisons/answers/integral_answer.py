@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from analytic.integration import modes
 from analytic.results.tabulated import Counts
 from analytic.spec.arrays import Array
 from comparisons import text
@@ -22,6 +23,7 @@ from pymc_models import consistency
 from pymc_models.user_model import UserModel
 
 _CHALLENGERS, _COUNTED = 200, 10_000  # draws: to look for missed regions, and to count in each mode
+_CLIMBERS = 16  # draws from which to climb to the nearest peak
 _ONE_DENSITY = (
     "The exact answer comes from the model's own density, so no verdict can show a mistake in the "
     "model itself."
@@ -112,6 +114,13 @@ class IntegralAnswer(Answer):
 
         drawn = shares(points[:, integrand.solver.others], None) / len(points)
         return list(zip(shares(nodes.points, nodes.mass).tolist(), drawn.tolist(), strict=True))
+
+    def are_draws_trapped(self) -> bool:
+        integrand = self.exact.integrand
+        if (points := self._points(_CLIMBERS)) is None:
+            return False
+        theta = points[:, integrand.solver.others]
+        return sum(modes.is_trapped(integrand.solver, one, integrand.modes) for one in theta) > 1
 
     def diagnosis(self, _: Judgement) -> Diagnosis | None:
         wanted, drawn = max(self.mode_shares, key=lambda pair: pair[0] - pair[1], default=(0, 0))

@@ -64,6 +64,10 @@ class Answer:
         """If there are several modes: each one's exact mass, and its share of the draws."""
         return []
 
+    def are_draws_trapped(self) -> bool:
+        """Whether some lie around a local peak that holds next to none of the posterior."""
+        return False
+
     def names(self) -> dict[str, str]:
         """The user's words for what is checked, where they differ from ours."""
         return dict(self.match.names)

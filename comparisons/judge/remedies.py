@@ -21,6 +21,10 @@ _TOO_NARROW = (
     "More draws will not help if they come from an approximation or a proposal that is too narrow. "
     "Use MCMC."
 )
+_TRAPPED = (
+    "The sampler is trapped at local peaks of the density, which hold next to none of the "
+    "posterior. Narrow the priors to leave those out, and sample again."
+)
 _NO_CHAIN = (
     "These draws are weighted. If they are no chain, as from nested or importance sampling, say so "
     "with --independent (independent=True in Python). If they are one, run it for longer."
@@ -44,9 +48,12 @@ class Circumstances:
     variables: Mapping[str, str]  # the model's name for the variable that each scalar is part of
     label: Callable[[str], str]  # the user's name for a scalar
     centred: Sequence[Centred]
-    modes: int | None = None
+    modes: int | None
+    is_trapped: bool
 
     def remedy(self, trouble: Trouble) -> str:
+        if self.is_trapped:
+            return _TRAPPED
         if trouble.kind == "none":
             return ""
         may_be_no_chain = self.draws.is_resampled and not self.draws.is_declared_independent

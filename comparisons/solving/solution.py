@@ -1,5 +1,6 @@
 """The posterior of a user's own model, without sampling."""
 
+import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -122,12 +123,9 @@ class Solution:
         raise InputError("Some draws lie where the density is high, and the nodes do not reach.")
 
     def __repr__(self) -> str:
-        rows = [
-            [self._label(name, index), *_cells(mean, self.sd[name], index)]
-            for name, mean in self.mean.items()
-            for index in list(np.ndindex(np.shape(mean)))[:3]
-        ][:_MOST_ROWS]
-        rest = sum(np.size(mean) for mean in self.mean.values()) - len(rows)
+        total = sum(np.size(mean) for mean in self.mean.values())
+        rows = [*itertools.islice(self._rows(3 if total > _MOST_ROWS else None), _MOST_ROWS)]
+        rest = total - len(rows)
         return text.printed([
             self._headline(),
             *text.aligned([["", "mean", "sd"], *rows]),
@@ -136,13 +134,13 @@ class Solution:
         ])  # fmt: skip
 
     def _repr_html_(self) -> str:
-        rows = (
-            [self._label(name, index), *_cells(mean, self.sd[name], index)]
-            for name, mean in self.mean.items()
-            for index in np.ndindex(np.shape(mean))
-        )
-        lead, table = display.title(self._headline()), display.table(["", "mean", "sd"], rows)
-        return display.as_html(lead, table, display.sentences(self.notes))
+        table = display.table(["", "mean", "sd"], self._rows(None))
+        return display.as_html(display.title(self._headline()), table, display.sentences(self.notes))
+
+    def _rows(self, most_of_each: int | None) -> Iterator[list[str]]:
+        for name, mean in self.mean.items():
+            for index in itertools.islice(np.ndindex(np.shape(mean)), most_of_each):
+                yield [self._label(name, index), *_cells(mean, self.sd[name], index)]
 
     def _headline(self) -> str:
         evidence = f"{self.log_evidence:.4f}{' + a constant' * self.evidence_up_to_a_constant}"

@@ -81,6 +81,17 @@ def test_a_second_mode_is_suspected_only_if_it_may_exist():
     assert "a second mode" in said(diagnose({"x": ar1(SHAPE, 0.0) + 6 * sides}))
 
 
+def test_draws_around_a_negligible_peak_are_called_trapped_and_merely_shifted_ones_are_not():
+    with pm.Model() as model:
+        x = pm.Flat("x")
+        pm.Potential("peaks", pm.math.logaddexp(-(x**2) / 2, -30 - (x - 20) ** 2 / 2))
+    exact, noise = solve(model), np.random.default_rng(0).normal(size=(4, 1_000))
+    for shifts, is_trapped in (([20] * 4, True), ([0, 0, 0, 20], True), ([-20] * 4, False)):
+        result = check({"x": noise + np.array(shifts)[:, None]}, exact)
+        assert result.verdict != "pass"
+        assert ("trapped at local peaks" in " ".join(result.opening)) == is_trapped
+
+
 def test_the_statement_is_not_blamed_if_the_sampler_recorded_the_same_density():
     with pm.Model() as model:
         pm.Normal("x", 0, 1)
