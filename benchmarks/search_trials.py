@@ -104,9 +104,9 @@ def _spikes(rng: np.random.Generator, is_plane: bool) -> tuple[pm.Model, np.ndar
     return model, mean, np.sqrt(shares @ (sds**2 + (centres - mean) ** 2))
 
 
-def evidence_run(kind: str, seed: int) -> dict[str, float]:
+def evidence_run(kind: str, seed: int, stream: int = 10) -> dict[str, float]:
     """How far the log evidence of `fit` is below the best of many slow climbs."""
-    rng = np.random.default_rng([seed, len(ROUGH) + DESIGNS.index(kind)])
+    rng = np.random.default_rng([seed, stream + DESIGNS.index(kind)])
     rows, size = rng.integers(30, 100), rng.integers(4, 13)
     x = rng.uniform(-1, 1, rows)
     curve = [

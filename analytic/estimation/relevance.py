@@ -30,7 +30,7 @@ _LEVEL = 1e-8  # a sweep that gains less log evidence is the last
 _ROUGH_LEVEL = 1e-3  # the same, while the search is only looking around
 _MILD = 1e7  # a variance over the noise's, up to which the normal equations serve
 _APART = 0.25  # the least eigenvalue of the columns' correlations, if they hardly overlap
-_PATIENCE, _MOST_WORK = 120, 1e8  # fruitless restarts in a row; and restarts × M³ in all
+_PATIENCE, _MOST_WORK = 360, 1e8  # fruitless restarts in a row; and restarts × M³ in all
 _NO_NOISE = 1e-10  # of the targets' mean square; below it the normal equations keep no digits
 
 
@@ -146,10 +146,10 @@ class _Search:
         log_det = 2 * float(np.log(np.abs(factor.diagonal()[:size])).sum())
         return inverse, log_det, factor[:size, -1:], factor[size:, size:]
 
-    def swept(self, state: _State) -> Array:
+    def swept(self, state: _State, among: np.ndarray) -> Array:
         """Each variance that can gain at its best in turn, the most promising first."""
         order = np.argsort(-state.promise)
-        order = order[(self.is_searched & ((state.promise > 1) | (state.variances > 0)))[order]]
+        order = order[(among & ((state.promise > 1) | (state.variances > 0)))[order]]
         half, quality = state.half[:, order], state.quality[order]
         sparsity = ((state.whole[order][:, order] - _times(half.T, half)) / state.noise).T
         variances = state.variances[order].tolist()
@@ -165,9 +165,11 @@ class _Search:
         found[order] = variances
         return found
 
-    def climbed(self, state: _State, level: float = _LEVEL) -> _State:
+    def climbed(
+        self, state: _State, level: float = _LEVEL, among: np.ndarray | bool = True
+    ) -> _State:
         for _ in range(_SWEEPS):
-            variances = self.swept(state)
+            variances = self.swept(state, self.is_searched & among)
             moved = self.state(variances, state.next_noise)
             if moved.height < state.height:  # the noise's update is no exact maximum
                 moved = self.state(variances, state.noise)
@@ -177,31 +179,41 @@ class _Search:
         return state
 
     def explored(self, best: _State, others: list[_State]) -> _State:
-        """Climb from the others, and then in turns from near the best and from a random subset."""
-        rng, free = np.random.default_rng(0), np.flatnonzero(self.is_searched)
+        """Climb from the others, and then from ever new starts until they have long been fruitless.
+
+        On overlapping bumps, as few as one start in 40 leads to the highest maximum.
+        """
+        rng, idle = np.random.default_rng(0), 0
         best = max([best, *map(self.climbed, others)], key=lambda state: state.height)
-        idle, seeds = 0, [best, *others]
         for turn in range(int(_MOST_WORK / (len(self.gram) + 40) ** 3)):
             progress.require_time()
-            base = seeds[rng.integers(len(seeds))] if turn % 3 == 2 else best
-            variances, active = base.variances.copy(), free[base.variances[free] > 0]
-            if turn % 3 == 2:
-                added, dropped = free[rng.random(len(free)) < rng.uniform(0.3, 1)], active
-            else:
-                added, dropped = (
-                    rng.choice(free, rng.integers(4)),
-                    rng.permutation(active)[: rng.integers(1, 3)],
-                )
-            largest = variances[free].max() or self.total
-            variances[dropped], variances[added] = 0, largest * 10 ** rng.uniform(-1, 2)
             with contextlib.suppress(np.linalg.LinAlgError):
-                start = self.state(variances, base.noise)
-                found = self.climbed(self.state(variances, start.next_noise), _ROUGH_LEVEL)
+                start = self._shaken(turn % 3, best, others, rng)
+                if turn % 2:  # or the weights that were left out come straight back
+                    start = self.climbed(start, _ROUGH_LEVEL, among=start.variances > 0)
+                found = self.climbed(start, _ROUGH_LEVEL)
                 idle = 0 if found.height > best.height + 0.01 else idle + 1
                 best = self.climbed(found) if found.height > best.height else best
-            if idle > min(_PATIENCE, 12 * len(free)):
+            if idle > min(_PATIENCE, 3 * self.is_searched.sum() ** 2):
                 break
         return best
+
+    def _shaken(
+        self, way: int, best: _State, others: list[_State], rng: np.random.Generator
+    ) -> _State:
+        """The best with a few weights swapped, a random subset, or all the weights but a few."""
+        free = np.flatnonzero(self.is_searched)
+        base = best if way == 0 or rng.random() < 0.5 else others[rng.integers(len(others))]
+        variances, dropped = base.variances.copy(), rng.permutation(free)
+        if way == 0:
+            dropped = dropped[variances[dropped] > 0][: rng.integers(1, 3)]
+            added = rng.choice(free, rng.integers(4))
+        else:
+            count = rng.integers(1, 5) if way == 2 else round(len(free) * rng.uniform(0, 0.7))
+            dropped, added = np.split(dropped, [count])
+        largest = variances[free].max() or self.total
+        variances[dropped], variances[added] = 0, largest * 10 ** rng.uniform(-1, 2)
+        return self.state(variances, self.state(variances, base.noise).next_noise)
 
     def has_overlap(self) -> bool:
         gram = self.gram[np.ix_(self.is_searched, self.is_searched)]

@@ -135,7 +135,9 @@ class Solution:
 
     def _repr_html_(self) -> str:
         table = display.table(["", "mean", "sd"], self._rows(None))
-        return display.as_html(display.title(self._headline()), table, display.sentences(self.notes))
+        return display.as_html(
+            display.title(self._headline()), table, display.sentences(self.notes)
+        )
 
     def _rows(self, most_of_each: int | None) -> Iterator[list[str]]:
         for name, mean in self.mean.items():

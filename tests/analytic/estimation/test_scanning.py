@@ -13,6 +13,12 @@ def test_the_peak_is_that_of_a_slow_search(kind, seed):
     assert search_trials.evidence_run(kind, seed)["below"] < 0.01
 
 
+@pytest.mark.one_solver
+def test_relevance_finds_a_peak_that_few_starts_lead_to():
+    """Nine of these eleven bumps are kept at both of the highest peaks, which are 0.97 apart."""
+    assert search_trials.evidence_run("`Relevance`", 1_000_040, stream=4)["below"] < 0.01
+
+
 @pytest.mark.parametrize(
     ("degree", "noise"),
     [(13, {}), (17, {}), (17, {"noise_sd": 0.1}), (13, {"noise_sd": DefaultPrior()})],
