@@ -194,7 +194,7 @@ class _Search:
                 found = self.climbed(start, _ROUGH_LEVEL)
                 idle = 0 if found.height > best.height + 0.01 else idle + 1
                 best = self.climbed(found) if found.height > best.height else best
-            if idle > min(_PATIENCE, 3 * self.is_searched.sum() ** 2):
+            if idle > min(_PATIENCE, 3 * int(self.is_searched.sum()) ** 2):
                 break
         return best
 

@@ -182,7 +182,8 @@ class _ByQr(Tied):
     def _inverse_root(self) -> Array:
         """W, such that C⁻¹ = WWᵀ: the part of Q that is orthogonal to the stacked columns."""
         q = np.linalg.qr(self._stacked[:, :, :-1], mode="complete").Q[:, :, self.tied.stop :]
-        return _reordered(q, np.argsort(self._order)[:, : self._rows]) / self.noise_sd[:, :, None]
+        rows = np.argsort(self._order)[:, : self._rows]
+        return np.asarray(_reordered(q, rows) / self.noise_sd[:, :, None])
 
     @cached_property
     def _whitened_targets(self) -> Array:
