@@ -70,7 +70,13 @@ class Scan:
             [len(one.peaks) for one in roughest],
         )
         if self._size > 1 and max(counts) >= _ROUGH:
-            every += self._beside(roughest[axis := int(np.argmax(counts))], axis, counts)
+            axis = int(np.argmax(counts))
+            others = {
+                j: counts[j]
+                for j, line in enumerate(roughest)
+                if j != axis and counts[j] >= _ROUGH and self._has_traps(line, known)
+            }
+            every += self._beside(roughest[axis], axis, others)
         elif self._size == 2:  # a spike can lie off both lines
             side = max(math.isqrt(self._usual), 8)
             every += [self._line(base, 0, self._even(side)) for base in self._bases(side)]
@@ -79,12 +85,26 @@ class Scan:
             known = modes.search(self._conditional, starts[np.argsort(-order[:, 0])], known, 12)
         return known
 
-    def _beside(self, first: _Line, axis: int, counts: list[int]) -> Iterator[_Line]:
-        """More lines along the roughest unknown, unless the others do not change its best peaks."""
-        others = [count for j, count in enumerate(counts) if j != axis and count >= _ROUGH]
-        needed, step = _LINES * math.prod(others), 2 * _CLOSE * np.median(np.diff(first.levels))
+    def _has_traps(self, line: _Line, known: list[Mode]) -> bool:
+        """Whether a climb from one of its peaks ends elsewhere than at a known mode.
+
+        At a small scale, a Student-t likelihood has a peak for each row, but none holds a climb.
+        """
+        for start in line.points[self._rng.permutation(line.peaks)[:_ROUGH]]:
+            top = modes.climb(self._conditional, start, known[0].root)[0]
+            if not any(mode.distance(top) < 0.1 for mode in known):
+                return True
+        return False
+
+    def _beside(self, first: _Line, axis: int, others: dict[int, int]) -> Iterator[_Line]:
+        """More lines along the roughest unknown, unless the others do not change its best peaks.
+
+        `others` has the count of peaks along each of the other rough unknowns.
+        """
+        needed = _LINES * math.prod(others.values())
+        step = 2 * _CLOSE * np.median(np.diff(first.levels))
         if others and needed * len(first.levels) > self._left:
-            raise TooRough([j for j, count in enumerate(counts) if count >= _ROUGH])
+            raise TooRough(sorted([axis, *others]))
         is_steady = not others
         for turn, base in enumerate(self._bases(needed), start=1):
             yield (line := self._line(base, axis, first.levels))
