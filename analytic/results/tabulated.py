@@ -5,7 +5,7 @@ of the value, the normal score, which the scrambles measure.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -30,6 +30,7 @@ _HALVINGS = 30
 class _FromValues:
     moments: tuple[float, float]
     error: float
+    bounds: tuple[float, float] = field(default=(-math.inf, math.inf), kw_only=True)
     is_gaussian = is_costly = False
 
     def mean(self) -> float:
@@ -39,7 +40,7 @@ class _FromValues:
         return self.moments[1]
 
     def support(self) -> tuple[float, float]:
-        return -math.inf, math.inf
+        return self.bounds
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,10 +75,10 @@ class ScoreTable(_FromValues):
         return np.asarray(found)
 
     def cdf(self, x: ArrayLike) -> Array:
-        return np.asarray(scipy.special.ndtr(self.score(x)))
+        return np.asarray(scipy.special.ndtr(self._bounded_score(x)))
 
     def sf(self, x: ArrayLike) -> Array:
-        return np.asarray(scipy.special.ndtr(-self.score(x)))
+        return np.asarray(scipy.special.ndtr(-self._bounded_score(x)))
 
     def ppf(self, probability: ArrayLike) -> Array:
         place = np.interp(scipy.special.ndtri(probability), self.scores, self.places)
@@ -87,6 +88,10 @@ class ScoreTable(_FromValues):
             is_above = self.tamed(middle := (low + high) / 2) > place
             low, high = np.where(is_above, low, middle), np.where(is_above, middle, high)
         return np.where(np.isnan(place), np.nan, high)
+
+    def _bounded_score(self, x: ArrayLike) -> Array:
+        beyond = [np.less(x, self.bounds[0]), np.greater_equal(x, self.bounds[1])]
+        return np.select(beyond, [-np.inf, np.inf], self.score(x))
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,6 +220,8 @@ def of_values(
     # One node may give a value many times. Only a point mass turns up in several scrambles.
     is_point = np.maximum.reduceat(scrambles, firsts) > np.minimum.reduceat(scrambles, firsts)
     is_point &= masses > _LEAST_POINT_MASS
+    # A point mass at an end is a bound, which values have been held to or have rounded to.
+    bounds = ordered[0] if is_point[0] else -math.inf, ordered[-1] if is_point[-1] else math.inf
     found: ScoreTable | PointMasses | Counts | None
     if (ordered % 1 == 0).all():
         steps = _UNSEEN / 2 + (1 - _UNSEEN) * np.append(0, masses.cumsum())
@@ -226,10 +233,11 @@ def of_values(
             rest := _table(ordered[firsts[~is_point]], masses[~is_point], moments)
         ):
             return None
-        found = PointMasses(moments, 0.0, rest, ordered[firsts[is_point]], masses[is_point])
+        rest, points = replace(rest, bounds=bounds), (ordered[firsts[is_point]], masses[is_point])
+        found = PointMasses(moments, 0.0, rest, *points, bounds=bounds)
         scores = found.tamed(values)
     elif found := _table(ordered, mass[order], moments):
-        scores = found.score(values)
+        found, scores = replace(found, bounds=bounds), found.score(values)
     else:
         return None
     statistics = shape_statistics(scores)

@@ -16,7 +16,9 @@ from comparisons.judge.dependence import Covariance
 from comparisons.judge.joint import Whitened
 from comparisons.judge.judgement import Diagnosis, Judgement, Mistake
 from comparisons.judge.scores import Quantity
+from comparisons.judge.series import Series
 from comparisons.matching.match import Match
+from comparisons.solving import heights
 from comparisons.solving.solution import Solution
 from comparisons.solving.whitening import Whitening
 from pymc_models import consistency
@@ -90,9 +92,12 @@ class IntegralAnswer(Answer):
         if len(self._together) > 1 and (found := self._whitening):
             chosen = [quantity for *_, quantity in self._together]
             yield Whitened(
-                found(_stacked(chosen)), [chosen[j].name for j in found.kept], root=found.root,
-                at_nodes=found.at_nodes, error=found.error,
+                found(_stacked(chosen)), [chosen[j].name for j in found.first.kept],
+                root=found.root, at_nodes=found.at_nodes, error=found.error,
             )  # fmt: skip
+
+    def series(self) -> Iterator[Series]:
+        return heights.series_of(self.exact, self.match.values)
 
     def covariances(self) -> Iterator[Covariance]:
         if light := [j for j, (*_, q) in enumerate(self._together) if np.isfinite(q.moments[1])]:

@@ -19,7 +19,7 @@ _NORMAL = type(scipy.stats.multivariate_normal())
 _STUDENT = type(scipy.stats.multivariate_t())
 _DIRICHLET = type(scipy.stats.dirichlet([1, 1]))
 _NORMAL_INVERSE_GAMMA = type(scipy.stats.normal_inverse_gamma())
-_FLAT = 1e-10  # an eigenvalue of a correlation matrix below this is 0 but for rounding
+_FLAT = 1e-10  # the largest eigenvalue of a correlation matrix that may be 0 but for rounding
 _SIMPLEX = Constraint("do not sum to 1", lambda x, slack: np.abs(x.sum(-1) - 1) > slack.sum(-1))
 
 
@@ -70,7 +70,8 @@ def _of_elliptical(centre: Array, matrix: Array, df: float) -> Law:
     ]
     units = np.where(sds > 0, sds, 1e-6 * sds.max() or 1.0)
     variances, axes = np.linalg.eigh(matrix / np.outer(units, units))
-    is_flat, root, constraint = variances < _FLAT, None, None
+    rounding = max(np.finfo(float).eps * variances[-1], -variances[0])
+    is_flat, root, constraint = variances <= min(100 * rounding, _FLAT), None, None
     if is_flat.any():
         whitening = axes[:, ~is_flat] / np.sqrt(variances[~is_flat]) / units[:, None]
         constraint = Constraint(

@@ -1,8 +1,8 @@
 """All that is measured of one set of draws, before anything is decided."""
 
 import itertools
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -30,6 +30,8 @@ class Evidence:
     moments: list[RawMoments] = field(default_factory=list)
     holes: list[Hole] = field(default_factory=list)
     constant: set[str] = field(default_factory=set)
+    blurs: dict[str, float] = field(default_factory=dict)  # each quantity's, from its rounding
+    blurred: list[str] = field(default_factory=list)  # whose dependence that hides
 
     @classmethod
     def of(cls, answer: Answer) -> "Evidence":
@@ -38,7 +40,7 @@ class Evidence:
         for quantity in answer.quantities():
             found._add(quantity)
         if draws.grid[1] >= diagnostics.MIN_DRAWS and not found.impossible and not found.defects:
-            joint = _joint(answer, found.names)
+            joint = found.joint()
             found.measured += (measure(one, draws.independent, found.error) for one in joint)
             ess = min((hole.ess for hole in found.holes), default=0.0)
             found.holes += coverage.of_modes(answer.mode_shares, ess)
@@ -58,6 +60,17 @@ class Evidence:
             if one.name in checked or (one.name in moving and one.variable.role == "unknown")
         ]
         return {one.name: one.draws for one in kept or chosen}
+
+    def joint(self) -> Iterator[series.Series]:
+        """It adds the words for each whitened axis to `names`."""
+        answer, blur = self.answer, 0.0
+        for whitened in answer.whitened():
+            self.names |= whitened.names(self.names)
+            blur = max(blur, own := whitened.blur(self.blurs))
+            self.blurred += [whitened.subject] * (own > _COARSEST)
+            yield from _allowing(whitened.series(), max(whitened.error, own**2 / 2))
+        others = itertools.chain(answer.series(), residuals.series_of(answer.match))
+        yield from _allowing(others, blur**2 / 2)
 
     def _add(self, quantity: Quantity) -> None:
         theirs = self.names.get(quantity.name, quantity.name)
@@ -83,6 +96,7 @@ class Evidence:
             measure(one, independent, error) for one in series.of_quantity(quantity)
         ]
         self.measured += own
+        self.blurs[quantity.name] = quantity.blur
         self.error = max(self.error, error)
         if np.ptp(quantity.ends) > 0 and np.isfinite(mean.ess) and quantity.grain <= _COARSEST:
             self.holes += coverage.of_quantity(quantity, mean.ess, sd.ess)
@@ -98,14 +112,9 @@ def checks_of(answer: Answer, level: float) -> Iterator[Check]:
     """The checks one at a time, for a caller that can stop at the first that does not agree."""
     varying = (quantity for quantity in answer.quantities() if quantity.moments[1] != 0)
     margins = (one for quantity in varying for one in series.of_quantity(quantity))
-    for one in itertools.chain(margins, _joint(answer, {})):
+    for one in itertools.chain(margins, Evidence(answer, {}, answer.error, []).joint()):
         yield measure(one, answer.match.draws.independent, answer.error).check(level)
 
 
-def _joint(answer: Answer, names: dict[str, str]) -> Iterator[series.Series]:
-    """It adds the words for each whitened axis to `names`."""
-    for whitened in answer.whitened():
-        names |= whitened.names(names)
-        yield from whitened.series()
-    yield from answer.series()
-    yield from residuals.series_of(answer.match)
+def _allowing(every: Iterable[series.Series], error: float) -> Iterator[series.Series]:
+    return (replace(one, reference_error=max(one.reference_error, error)) for one in every)

@@ -49,7 +49,7 @@ def explain(result: Judgement, answer: Answer) -> Explanation:
     if joint and not own and not together:
         together = dependence.beyond_correlations(blocks, answer.pairs(), independent)
         together = together or [_as_checked(joint[0], result.label(joint[0].quantity))]
-        are_right = [] if together[0].kind == "combination" else are_right
+        are_right = [] if together[0].kind in ("combination", "ridge") else are_right
     found = [*own, *(together if joint else ())] or derived
     found = found or [_of_noise(check, result.label(check.quantity)) for check in noisy[:1]]
     if any(check.is_joint for check in result.checks):
@@ -169,6 +169,9 @@ def _as_checked(check: Check, label: str) -> Finding:
     if words := _PRODUCTS.get(check.statistic):
         what = f"the correlation of {words.format(*label.rsplit(' × ', 1))}, once whitened,"
         return Finding("correlation", what, check.exact + check.error, check.exact, label)
+    if check.scale == "joint scores":
+        what = f"the mean normal score of {label}"
+        return Finding("ridge", what, check.error, 0.0, label)
     kind: Kind = "combination" if check.is_joint else "shape"
     statistic = "mean" if check.is_joint and check.statistic != "sd" else check.statistic
     values = (math.exp(check.error), 1.0) if statistic == "sd" else (check.error, 0.0)

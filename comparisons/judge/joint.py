@@ -57,9 +57,16 @@ class Whitened:
         words |= {f"{self.symbol}, {k}": f"the {k} combination of {self.subject}" for k in _WORST}
         return words | {f"|{self.symbol}|": f"(the distance of {self.subject} from the exact mean)"}
 
+    def blur(self, blurs: Mapping[str, float]) -> float:
+        """The most sd that rounding adds along any axis, from what it adds to each variable."""
+        own = np.array([blurs.get(label, 0.0) for label in self.labels])
+        if self.root is None or not own.any():
+            return 0.0
+        unit = self.root / np.linalg.norm(self.root, axis=1)[:, None]
+        return float(np.linalg.norm(np.linalg.solve(unit, np.diag(own)), 2))
+
     def series(self) -> Iterator[Series]:
-        for one in itertools.chain(self._between_given(), self._of_values()):
-            yield replace(one, reference_error=max(one.reference_error, self.error))
+        return itertools.chain(self._between_given(), self._of_values())
 
     def _between_given(self) -> Iterator[Series]:
         nodes = self.given_at_nodes

@@ -8,7 +8,7 @@ from comparisons.judge.diagnostics import Health, Trouble
 from comparisons.text import apart
 from comparisons.verdicts import EXIT_CODES, Verdict
 
-type Kind = Literal["mean", "sd", "shape", "correlation", "combination"]
+type Kind = Literal["mean", "sd", "shape", "correlation", "combination", "ridge"]
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,8 @@ class Check:
     @property
     def is_joint(self) -> bool:
         """Whether it is of several variables together."""
-        return self.scale in ("whitened", "own draw") or self.statistic in ("correlation", "E step")
+        scales, statistics = ("whitened", "joint scores", "own draw"), ("correlation", "E step")
+        return self.scale in scales or self.statistic in statistics
 
     @property
     def severity(self) -> float:

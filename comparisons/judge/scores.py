@@ -121,6 +121,14 @@ class Quantity:
         width = np.diff(self.exact.ppf(scipy.special.ndtr([-2.5, 2.5]))).item() / 5
         return moved / float(np.fmin(self.moments[1], width or math.inf))
 
+    @property
+    def blur(self) -> float:
+        """The sd of the draws' rounding errors, over that of their bulk."""
+        quartiles = np.quantile(self.draws, [0.25, 0.75])
+        if self.exact.is_discrete or not (width := np.ptp(quartiles)):
+            return 0.0
+        return float(self._precision.rounding(quartiles).max() / math.sqrt(3) / (width / 1.35))
+
     @cached_property
     def _precision(self) -> Precision:
         """A share of exactly 0 may be 1 less the others, as in NumPy's sparse Dirichlet draws."""

@@ -32,6 +32,10 @@ _OMITTED = (
     "There is no exact answer for {}, so a pass could not vouch for that. Leave it out with --only "
     "(only= in Python) to judge the rest."
 )
+_BLURRED = (
+    "The draws have too few digits for the thin ridge on which {} must lie. "
+    "Save more of them (sig_figs in CmdStan), or centre the predictors."
+)
 
 type Reason = tuple[str, Trouble]
 
@@ -167,6 +171,8 @@ class _Decision:
             yield health.cause, health.trouble
         if lost := [found.label(check.quantity) for check in found.checks if not check.is_computed]:
             yield _LOST.format(listed(dict.fromkeys(lost), 3)), Trouble()
+        for subject in self.evidence.blurred:
+            yield _BLURRED.format(subject), Trouble()
         if omitted := [*self.evidence.answer.omissions()]:
             yield _OMITTED.format(joined(omitted)), Trouble()
 

@@ -14,6 +14,7 @@ type Derivation = Callable[[Mapping[str, Array]], Array]  # from the variables' 
 
 _NUDGES = 4  # pairs of them
 _SPARE = 8.0  # for rounding in each step of the user's own arithmetic
+_SWAMPED = 0.5  # in sds, of a bound that is about ten times the typical error
 _SLIGHT = 1e-5  # in sds: no use of the draws could tell so small a difference
 
 
@@ -22,11 +23,17 @@ def recomputed(match: Match, derivations: Mapping[str, Derivation]) -> Match:
     """The match with the derived variables that it lacks, and with any that contradict theirs."""
     saved = {name: derive for name, derive in derivations.items() if name in match.values}
     values = {n: derive(match.values) for n, derive in derivations.items() if n not in saved}
+    if not all(map(digits.are_all_kept, match.values.values())):
+        # Where terms cancel, the unknowns' rounding can swamp what is made of them.
+        for name, due in list(values.items()):
+            moved = np.median(_passed_on(match.values, derivations[name], due, due), axis=(0, 1))
+            if (moved > _SWAMPED * due.std((0, 1))).any():
+                del values[name]
     values |= match.values
     return dataclasses.replace(
         match,
         values={name: values[name] for name in match.variables if name in values},
-        recomputed=tuple(derivations),
+        recomputed=tuple(name for name in derivations if name in values),
         contradictions=tuple(_contradictions(match, saved)),
     )
 

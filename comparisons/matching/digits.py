@@ -49,3 +49,7 @@ class Precision:
 
 def rounding(values: Array) -> Array:
     return Precision.of(values).rounding(values)
+
+
+def are_all_kept(values: Array) -> bool:
+    return Precision.of(values) == Precision()

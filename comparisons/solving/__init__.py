@@ -5,4 +5,5 @@ integrand  the model split into w and θ, with θ's modes and a proposal for nod
 cloud      weighted points that stand for the posterior
 summaries  each variable's mean and sd, where they exist
 whitening  the dependence between the variables
+heights    the log density at the draws, against its exact distribution
 """

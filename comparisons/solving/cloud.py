@@ -75,6 +75,7 @@ class Cloud:
     outputs: Outputs
     nodes: WeightedPoints
     points: Array  # (K × R, D), node by node
+    heights: Array  # the log density at each of those
     moments: Moments
     doubt: float  # about the mass that is missing or misplaced
     seed: int
@@ -88,7 +89,7 @@ class Cloud:
         normals = _normals(len(theta), size, len(solver.gaussian), rng)
         points = np.empty((*normals.shape[:2], integrand.density.size))
         log_joint, gaps, parts = np.empty(len(theta)), np.zeros(normals.shape[:2]), []
-        least = integrand.modes[0].log_mass - _NEGLIGIBLE
+        heights, least = -(normals**2).sum(2) / 2, integrand.modes[0].log_mass - _NEGLIGIBLE
         for part in solver.batches(len(theta), outputs.size * -(-normals.shape[1] // solver.cost)):
             given = solver.given(theta[part])
             matters = given.log_joint - log_proposal[part] > least
@@ -98,9 +99,11 @@ class Cloud:
             # The others get a harmless stand-in, so that nothing made of them overflows.
             given.points[~matters], given.root[~matters] = integrand.typical, 0.0
             points[part] = solver.moved(given.points, normals[part] @ given.root.mT)
-            gaps[part][matters] = _gaps(
-                integrand, given.peak[matters], points[part][matters], normals[part][matters]
-            )
+            heights[part] += given.peak[:, None]
+            if normals.size:
+                gaps[part][matters] = _gaps(
+                    integrand, points[part][matters], heights[part][matters]
+                )
             parts.append(outputs.moments(given, points[part]))
         nodes = WeightedPoints.weighed(theta, log_joint, log_proposal)
         doubt = _misplaced(nodes, gaps, points) + _lost(integrand, theta, log_joint, log_proposal)
@@ -110,7 +113,7 @@ class Cloud:
             for name in outputs.is_affine
         }
         flat = points.reshape(-1, points.shape[-1])
-        return cls(outputs, nodes, flat, moments, doubt, int(rng.integers(2**31)))
+        return cls(outputs, nodes, flat, heights.ravel(), moments, doubt, int(rng.integers(2**31)))
 
     @property
     def mass(self) -> Array:
@@ -169,12 +172,10 @@ def _normals(nodes: int, size: int, dimensions: int, rng: np.random.Generator) -
     return np.concatenate([half, -half], axis=1)
 
 
-def _gaps(integrand: Integrand, peak: Array, points: Array, normals: Array) -> Array:
+def _gaps(integrand: Integrand, points: Array, expected: Array) -> Array:
     """How far the log density at each point is from the Gaussian's, beyond rounding, up to 1."""
-    if not normals.size:
-        return np.zeros(normals.shape[:2])
     heights = integrand.density(points.reshape(-1, points.shape[-1]))[0].reshape(points.shape[:2])
-    gaps = np.abs(heights - peak[:, None] + (normals**2).sum(2) / 2) - 1e-9 * np.abs(peak[:, None])
+    gaps = np.abs(heights - expected) - 1e-9 * np.abs(expected)
     return np.asarray(np.nan_to_num(gaps, nan=1.0).clip(0, 1))
 
 

@@ -81,6 +81,18 @@ def test_a_rate_with_no_events_is_checked(prior):
     assert (right.verdict, right.unchecked, wrong.verdict) == ("pass", (), "fail")
 
 
+@pytest.mark.parametrize("prior", [0.2, 0.1])
+def test_a_probability_with_only_successes_is_checked_though_it_rounds_to_1(prior):
+    with pm.Model() as model:
+        pm.Binomial("k", 5, pm.Beta("p", prior, prior, shape=2), observed=[2, 5])
+    exact, rng = solve(model, tolerance=0.003), np.random.default_rng(0)
+    right, wrong = (
+        check({"p": rng.beta([2 + prior, 5 + prior], [3 + prior, shape], (*SHAPE, 2))}, exact)
+        for shape in (prior, 2 * prior)
+    )
+    assert (right.verdict, right.unchecked, wrong.verdict) == ("pass", (), "fail")
+
+
 @pytest.mark.parametrize("saved", SAVINGS)
 def test_derived_values_are_held_to_the_digits_that_they_were_saved_with(saved):
     x = np.linspace(-1, 1, 10)
