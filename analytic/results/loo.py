@@ -127,5 +127,5 @@ def _refit(model: Model, row: int, log_evidence: float) -> tuple[float, float]:
         others = fit(model.with_rows(data[np.arange(len(data)) != row]))
     except InputError:
         return math.nan, math.nan
-    [marginal] = others.predict(data.design[[row]], data.relative_sd[[row]]).marginals()
+    [marginal] = others.predict(data.design[[row]], data.relative_sd[[row]], 0).marginals()
     return log_evidence - others.log_evidence, float(marginal.cdf(data.targets[row]))

@@ -191,7 +191,7 @@ class Posterior:
             if self.model.summary.log_row_sd is not None:
                 remarks.append("The new rows have no row sd, so theirs is taken to be 1.")
         if offset is None and self.model.has_offset:
-            remarks.append("The new rows have no offset, so theirs is taken to be 0.")
+            raise InputError("The model has an offset, so give that of the new rows too, or 0.")
         known = as_each(0.0 if offset is None else offset, "The offset", len(rows))
         mean, within, between = np.empty((3, len(rows)))
         for part in in_parts(*rows.shape):
@@ -214,7 +214,8 @@ class Posterior:
         """Independent draws of the weights (n × M) or, at K rows `at`, of the curve (n × K).
 
         They come from the closed form. So they are for pictures and exercises: holding them against
-        this same posterior would test nothing. Without a seed, each call gives new ones.
+        this same posterior would test nothing. Without a seed, each call gives new ones. The curve
+        is wᵀφ, to which any offset is still to be added.
         """
         if not isinstance(seed, np.random.Generator | None):
             as_count(seed, "seed", 0)
@@ -235,7 +236,7 @@ class Posterior:
     def weight_marginal(self, column: str | int) -> Marginal:
         """The distribution of one weight, by its column's name or position."""
         unit = np.eye(1, len(self.model.names), column_position(column, self.model.names))
-        return next(self.predict(unit).marginals(noise=False))
+        return next(self.predict(unit, offset=0).marginals(noise=False))
 
     def scale_marginal(self, name: str) -> Marginal:
         """The distribution of a correlation, or a scale such as "weight_sd" or "noise_variance"."""

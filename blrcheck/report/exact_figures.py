@@ -35,10 +35,10 @@ def predictive(
         if x is not None and model.has_rows and len(shown):
             _require_same(model.as_design(basis(inputs[shown])), model.rows.design[shown])
         at = np.sort(as_vector(_across(inputs) if new_x is None else new_x, "new_x"))
-        found, order = exact.predict(basis(at)), np.arange(len(at))
+        found, order = exact.predict(basis(at), offset=0), np.arange(len(at))
     else:
         rows = model.rows[shown]
-        found = exact.predict(rows.design, rows.row_sd)
+        found = exact.predict(rows.design, rows.row_sd, 0)
         order = np.argsort(found.mean if x is None else inputs[shown], kind="stable")
         at = np.arange(1.0, len(order) + 1) if x is None else inputs[shown][order]
     if not np.isfinite(found.var).all():
@@ -61,7 +61,7 @@ def predictive(
         panel.set_title("the data are not shown: an updated fit keeps only their summary")
     is_ranked = x is None and basis is None
     panel.set_xlabel("the rows, in order of their mean" if is_ranked else label(names[0], 60))
-    panel.set_ylabel(label(names[1], 40))
+    panel.set_ylabel(label(names[1], 40) + " less its offset" * model.has_offset)
     legend(figure)
     return figure
 

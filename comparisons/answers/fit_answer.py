@@ -35,7 +35,7 @@ class FitAnswer(Answer):
         yield from map(exact.scale_marginal, sample.hyperparameters)
         if sample.columns:
             units = np.eye(len(exact.model.names))[list(sample.columns)]
-            yield from exact.predict(units).marginals(noise=False)
+            yield from exact.predict(units, offset=0).marginals(noise=False)
         if sample.at is not None and sample.predictions:
             prediction = sample.predicted_by(exact)
             for name in sample.predictions:

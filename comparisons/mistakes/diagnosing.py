@@ -126,11 +126,11 @@ def _distance(trial: _Trial, other: Posterior, rebased: Array | None) -> float:
     def locations(exact: Posterior, basis: Array) -> tuple[Array, Array]:
         means, variances = [], []
         if len(design := np.vstack(rows)):
-            prediction = exact.predict(design @ basis)
+            prediction = exact.predict(design @ basis, offset=0)
             means += [prediction.mean]
             variances += [prediction.curve_var]
         if "prediction" in sample.predictions and sample.at is not None:
-            prediction = exact.predict(sample.at @ basis, sample.at_row_sd)
+            prediction = exact.predict(sample.at @ basis, sample.at_row_sd, 0)
             means += [prediction.mean]
             variances += [prediction.var]
         mass = exact.scale_nodes().mass
@@ -151,7 +151,7 @@ def _noise_left_out(trial: _Trial) -> Iterator[_Finding]:
     sample = trial.sample
     if "prediction" not in sample.predictions or sample.at is None:
         return
-    prediction = trial.exact.predict(sample.at, sample.at_row_sd)
+    prediction = sample.predicted_by(trial.exact)
     as_curve = dataclasses.replace(sample, predictions={"curve": sample.predictions["prediction"]})
     if (prediction.noise_var < 2 * trial.resolution * prediction.var).all():
         yield "hidden", _NO_NOISE
@@ -189,7 +189,7 @@ def _reordered(trial: _Trial) -> Iterator[_Finding]:
     if weights is None or weights.shape[-1] < 2:
         return
     size, levels = weights.shape[-1], [0.16, 0.5, 0.84]
-    marginals = trial.exact.predict(np.eye(size)).marginals(noise=False)
+    marginals = trial.exact.predict(np.eye(size), offset=0).marginals(noise=False)
     exact = np.array([marginal.ppf(levels) for marginal in marginals])
     sampled = np.quantile(weights, levels, axis=(0, 1)).T
     sd = (exact[:, 2] - exact[:, 0]) / 2

@@ -40,6 +40,18 @@ def test_an_offset_inside_another_term_is_refused(formula):
         blrcheck.from_formula(formula, DATA)
 
 
+def test_a_prediction_is_refused_without_its_offset_though_all_else_works():
+    regression = blrcheck.from_formula("y ~ x + offset(base)", DATA, noise_sd=1, weight_sd=2)
+    exact = analytic.fit(regression.model)
+    with pytest.raises(InputError, match="give that of the new rows"):
+        exact.predict([[1.0, 2.0]])
+    assert exact.weight_marginal("x").mean() == pytest.approx(exact.mean[1])
+    assert "less its offset" in blrcheck.figure(exact, "predictive").axes[0].get_ylabel()
+    wrong = exact.sample(4_000, seed=1).reshape(4, 1_000, 2)[..., ::-1]
+    run = comparisons.examine({"weights": wrong}, regression)
+    assert [one.name for one in run["fixed"].diagnosis.explains] == ["weights-reordered"]
+
+
 def test_predictions_in_draws_need_their_offset():
     regression = blrcheck.from_formula("y ~ x + offset(base)", DATA, noise_sd=1, weight_sd=2)
     weights = analytic.fit(regression.model).sample(4_000, seed=1).reshape(4, 1_000, 2)
