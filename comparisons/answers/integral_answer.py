@@ -25,6 +25,7 @@ from pymc_models import consistency
 from pymc_models.user_model import UserModel
 
 _CHALLENGERS, _COUNTED = 200, 10_000  # draws: to look for missed regions, and to count in each mode
+_UNEXPECTED = 0.01  # the number of draws that are due as far out
 _CLIMBERS = 16  # draws from which to climb to the nearest peak
 _ONE_DENSITY = (
     "The exact answer comes from the model's own density, so no verdict can show a mistake in the "
@@ -54,7 +55,7 @@ class IntegralAnswer(Answer):
 
     def covering(self, rng: np.random.Generator) -> "IntegralAnswer":
         """Return an answer whose nodes reach wherever the density is high among the draws."""
-        if (points := self._points(_CHALLENGERS)) is None:
+        if (points := self._points([*self._some(_CHALLENGERS), *self._beyond_the_nodes()])) is None:
             return self
         return IntegralAnswer(self.match, self.exact.covering(points, rng), self.seed)
 
@@ -110,7 +111,11 @@ class IntegralAnswer(Answer):
     def mode_shares(self) -> list[tuple[float, float]]:
         integrand, nodes = self.exact.integrand, self.exact.cloud.nodes
         is_whole = {*integrand.density.blocks} <= {*integrand.gaussian, *self.match.values}
-        if len(self._peaks) < 2 or not is_whole or (points := self._points(_COUNTED)) is None:
+        if (
+            len(self._peaks) < 2
+            or not is_whole
+            or (points := self._points(self._some(_COUNTED))) is None
+        ):
             return []
 
         def shares(theta: Array, mass: Array | None) -> Array:
@@ -122,7 +127,7 @@ class IntegralAnswer(Answer):
 
     def are_draws_trapped(self) -> bool:
         integrand = self.exact.integrand
-        if (points := self._points(_CLIMBERS)) is None:
+        if (points := self._points(self._some(_CLIMBERS))) is None:
             return False
         theta = points[:, integrand.solver.others]
         return sum(modes.is_trapped(integrand.solver, one, integrand.modes) for one in theta) > 1
@@ -151,11 +156,25 @@ class IntegralAnswer(Answer):
             for place in np.flatnonzero(np.ravel(self.exact.sd[name]) == 0).tolist():
                 yield elements[place], self.match.flat(name)[..., place], means[place]
 
-    def _points(self, most: int) -> Array | None:
-        """Up to so many draws on the unconstrained space, if they hold any of θ."""
+    def _some(self, most: int) -> list[int]:
+        return text.spread(math.prod(self.match.draws.grid), most)
+
+    def _beyond_the_nodes(self) -> list[int]:
+        """Draws that the tables do not expect. Nodes can stop short on a heavy-tailed ridge."""
+        integrand, found = self.exact.integrand, set[int]()
+        for name in integrand.density.blocks.keys() & self.match.values.keys() - {
+            *integrand.gaussian
+        }:
+            for margin, draws in zip(self._margins(name), self.match.flat(name).T, strict=True):
+                tails = np.minimum(margin.cdf(draws.T), margin.sf(draws.T)) if margin else 1.0
+                found.update(np.flatnonzero(tails * draws.size < _UNEXPECTED).tolist())
+        return sorted(found)[:_CHALLENGERS]
+
+    def _points(self, chosen: list[int]) -> Array | None:
+        """These of all the draws on the unconstrained space, if they hold any of θ."""
         integrand, count = self.exact.integrand, math.prod(self.match.draws.grid)
         free = {
-            name: values.reshape(count, -1)[text.spread(count, most)]
+            name: values.reshape(count, -1)[chosen]
             for name, values in self.match.values.items()
             if name in integrand.density.blocks
         }

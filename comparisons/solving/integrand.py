@@ -101,7 +101,13 @@ class Integrand:
             )
             if found == list(self.modes) and is_missed.any():
                 worst = np.argmax(np.where(is_missed, ratios, -np.inf))
-                found.append(Mode(theta[worst], heights[worst], found[0].root, is_peak=False))
+                # It may lie at the end of a ridge, so some nodes are spread along the way to it.
+                way, root = theta[worst] - found[0].centre, found[0].root
+                step = np.linalg.solve(root, way)
+                long = root + np.outer(way, step / np.linalg.norm(step))
+                found += [
+                    Mode(theta[worst], heights[worst], r, is_peak=False) for r in (root, long)
+                ]
             return self if found == list(self.modes) else self._with_modes(found, rng)
 
     def _surprise(self, theta: Array, proposal: Proposal) -> Array:

@@ -113,6 +113,16 @@ def test_the_references_error_counts_in_z(gaussian):
     assert mean.mcse == pytest.approx(np.hypot(alone, margin.error), rel=1e-6)
 
 
+def test_draws_far_along_a_heavy_tailed_ridge_bring_the_nodes_there():
+    with pm.Model() as model:
+        pm.StudentT("z", nu=3, mu=pm.Cauchy("s", 0, 1), sigma=0.1, shape=2)
+    exact, rng = solve(model, tolerance=0.004), np.random.default_rng(0)
+    s = rng.standard_cauchy((4, 1000))
+    s[0, 0] = 20_000  # one run in eight has a draw as far out
+    z = s[..., None] + 0.1 * rng.standard_t(3, (4, 1000, 2))
+    assert check({"s": s, "z": z}, exact).verdict == "pass"
+
+
 def test_heavy_tails_are_judged_without_moments_or_false_outliers():
     with pm.Model() as model:
         pm.HalfCauchy("scale", 2)
