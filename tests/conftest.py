@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from pathlib import Path
@@ -10,6 +11,7 @@ from blrcheck import cli as command_line
 
 os.environ["MPLBACKEND"] = "agg"
 os.environ["BLRCHECK_CACHE"] = str(Path(__file__).parent.parent / ".compiled_cache")
+gc.set_threshold(100_000)  # as the commands do; compiling makes millions of lasting objects
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
