@@ -18,6 +18,7 @@ from pymc_models.density import Density
 from pymc_models.user_model import UserModel
 
 CENTRED = functools.partial(models.eight_schools, True)
+WIDE = functools.partial(models.stiff_normal, 1, 1_000, 2)
 RIDGE = functools.partial(models.line, 10.0)
 
 
@@ -69,6 +70,11 @@ REMEDIES = {
         Fit(models.stiff_normal, {"tune": 8}),
         "warm-up kept",
         Fit(models.stiff_normal),
+    ),
+    "sds of 1 and 1,000, at `tune=4` and `maxdepth=5`": (
+        Fit(WIDE, {"tune": 4, "maxdepth": 5}),
+        "Tune for longer",
+        Fit(WIDE, {"maxdepth": 5}),
     ),
     "a normal, with a bound in the sampler alone": (
         Fit(functools.partial(models.standard_normal, 2.0), meant=models.standard_normal),

@@ -34,10 +34,10 @@ def line(shift=0.0):
     return model
 
 
-def stiff_normal():
-    """Its sds run from 0.01 to 100, which a sampler must learn in its warm-up."""
+def stiff_normal(least=0.01, most=100, count=5):
+    """Its sds differ greatly, which a sampler must learn in its warm-up."""
     with pm.Model() as model:
-        pm.Normal("x", 0, np.geomspace(0.01, 100, 5))
+        pm.Normal("x", 0, np.geomspace(least, most, count))
     return model
 
 

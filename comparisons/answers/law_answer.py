@@ -17,12 +17,15 @@ from comparisons.matching.match import Match
 
 
 class LawAnswer(Answer):
-    def __init__(self, match: Match, exact: Mapping[Key, Law], seed: int) -> None:
+    def __init__(
+        self, match: Match, exact: Mapping[Key, Law], seed: int, modes: int | None = None
+    ) -> None:
         turned = {
             name: exact[name].onto_support(values) if name in exact else values
             for name, values in match.values.items()
         }
         super().__init__(match.with_values(turned), seed)
+        self.modes = modes
         self._margins: dict[str, list[Reference | None]] = {}
         self._laws: dict[str, Law] = {}
         self._whole: list[tuple[str, Law, Array, list[str]]] = []  # the laws that have all draws

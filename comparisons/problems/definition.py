@@ -46,6 +46,7 @@ class Definition(ABC):
 
     variables: tuple[Unknown, ...]
     reach: Array | float = 2.0  # starting points are uniform within ± this, as Stan's are within 2
+    modes: int | None = None  # how many it has, if that is known
     centred: Sequence[tuple[str, str]] = ()  # each variable that is centred on a scale, and that
 
     @property

@@ -171,7 +171,7 @@ class TwoModes(Definition):
     SHARES: ClassVar = np.array([0.75, 0.25])
     CENTRES: ClassVar = np.array([[-2.5, -1.0], [2.5, 1.0]])
     SDS: ClassVar = np.array([[1.0], [0.6]])
-    variables, reach = (Unknown("x", (2,)),), 5.0
+    variables, reach, modes = (Unknown("x", (2,)),), 5.0, 2
 
     def log_density(self, x: Array) -> Array:
         return np.asarray(np.logaddexp.reduce(self._heights(self._standard(x)), axis=-1))

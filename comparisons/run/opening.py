@@ -18,8 +18,8 @@ _VOUCHES = (
 _SAMPLERS_FAULT = {  # by whether the draws are independent
     False: "The density is the one that was sampled, so the fault is the sampler's: its moves, its "
     "acceptance step or its warm-up.",
-    True: "The density is the one that was sampled, so the fault is the method's. An approximation "
-    "may have stopped too soon, or be unable to take this shape.",
+    True: "The density is the one that was sampled, so the fault is in how the draws were made. "
+    "An approximation may have stopped too soon, or be unable to take this shape.",
 }
 _WHERE_TO_LOOK = {
     "mean": "Check how your prior and likelihood treat {}: the data, the units and the sign.",

@@ -56,7 +56,8 @@ class ProblemTarget(Target):
         return {name: derive for name, (_, derive) in definition.derived.items() if is_whole}
 
     def answer(self, match: Match) -> LawAnswer:
-        return LawAnswer(match, _laws(self.given.definition), self.request.seed)
+        definition: Definition = self.given.definition
+        return LawAnswer(match, _laws(definition), self.request.seed, definition.modes)
 
     def centred(self) -> Sequence[Centred]:
         return [Centred(*names) for names in self.given.definition.centred]

@@ -5,7 +5,7 @@ import pymc as pm
 import pytest
 from scipy import special, stats
 
-from comparisons import check, diagnose, solve
+from comparisons import check, diagnose, problems, solve
 from tests.cases import ar1, with_divergences
 
 SHAPE = (4, 1000)
@@ -78,6 +78,8 @@ def test_a_second_mode_is_suspected_only_if_it_may_exist():
     sides = np.array([[-1], [-1], [1], [1]])
     assert "mode" not in said(check({"x": ar1(SHAPE, 0.0) + sides}, one))
     assert "between the posterior's 2 modes" in said(check({"x": ar1(SHAPE, 0.0) + 6 * sides}, two))
+    apart = ar1((*SHAPE, 2), 0.0) + sides[..., None] * [2.5, 1]
+    assert "between the posterior's 2 modes" in said(problems.get("two_modes").check(apart))
     assert "a second mode" in said(diagnose({"x": ar1(SHAPE, 0.0) + 6 * sides}))
 
 
