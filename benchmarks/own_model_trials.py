@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 import pymc_models
-from analytic import Gamma, Model, fit
+from analytic import Gamma, InputError, Model, fit
 from benchmarks import models
 from benchmarks.doubted_trials import Fit, density
 from benchmarks.trials import outcome
@@ -42,7 +42,10 @@ KNOWN = {
 
 
 def correct_run(name: str, seed: int) -> dict[str, float]:
-    return outcome(Fit(SAMPLED[name], {"target_accept": 0.9}).checked(seed))
+    try:
+        return outcome(Fit(SAMPLED[name], {"target_accept": 0.9}).checked(seed))
+    except InputError:  # a refusal to solve, which `check` would call inconclusive
+        return {"fail": False, "pass": False, "differs": False}
 
 
 def solved_run(name: str, seed: int) -> dict[str, float]:

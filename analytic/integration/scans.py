@@ -86,13 +86,14 @@ class Scan:
         return known
 
     def _has_traps(self, line: _Line, known: list[Mode]) -> bool:
-        """Whether a climb from one of its peaks ends elsewhere than at a known mode.
+        """Whether a climb from one of its peaks comes to rest elsewhere than at a known mode.
 
         At a small scale, a Student-t likelihood has a peak for each row, but none holds a climb.
         """
         for start in line.points[self._rng.permutation(line.peaks)[:_ROUGH]]:
             top = modes.climb(self._conditional, start, known[0].root)[0]
-            if not any(mode.distance(top) < 0.1 for mode in known):
+            is_level = np.linalg.norm(self._conditional.gradient(top) @ known[0].root) < 1
+            if is_level and not any(mode.distance(top) < 1 for mode in known):
                 return True
         return False
 

@@ -6,7 +6,7 @@ import pytest
 
 import comparisons
 from analytic import InputError
-from benchmarks import search_trials
+from benchmarks import models, search_trials
 
 
 @pytest.mark.parametrize("kind", search_trials.ROUGH)
@@ -26,6 +26,11 @@ def test_a_robust_regression_under_vague_priors_is_not_taken_for_aliases():
         pm.StudentT("y", 3, mu=mu, sigma=pm.HalfNormal("s", 0.3), observed=y)
     exact = comparisons.solve(model, tolerance=0.01)
     assert (np.abs(exact.mean["b"] - [1, 2, 3]) < 4 * exact.sd["b"]).all()
+
+
+def test_a_climb_that_stalls_at_a_tiny_scale_is_no_trap():
+    """With this seed, the scan's second lines lie where the scale is tiny."""
+    assert comparisons.solve(models.robust(), tolerance=0.01, seed=1_000_044).error < 0.01
 
 
 def test_more_aliases_than_can_be_scanned_are_refused():
