@@ -19,9 +19,11 @@ def of_model(model: Any) -> dict[str, str]:
         family += f", for the chance that {response.name} is {response.success}"
     elif response.categorical and response.reference is not None:
         family += f", against {response.name} = {response.reference}"
+    coded = response.levels if response.categorical and response.success is None else ()
     return {
         "Formula": "; ".join(model.formula.get_all_formulas()),
         "Family": family,
+        "Its codes in the figures": ", ".join(f"{k} is {level}" for k, level in enumerate(coded)),
         "Link": ", ".join(f"{model.family.link[name].name} for {name}" for name in parts)
         + ". The terms are on that scale"
         * any(model.family.link[n].name != "identity" for n in parts),

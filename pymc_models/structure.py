@@ -70,6 +70,18 @@ def is_index(value: Any, log_density: Any) -> bool:
     return False
 
 
+def indices(model: pm.Model) -> dict[str, str]:
+    """The named data that index a variable's first axis, each with that variable's name."""
+    nodes = (one.owner for one in ancestors(model.observed_RVs) if one.owner)
+    return {
+        node.inputs[1].name: node.inputs[0].name
+        for node in nodes
+        if _kind(node.op) == "AdvancedSubtensor" and not isinstance(node.op.idx_list[0], slice)
+        if node.inputs[1] in model.data_vars and node.inputs[1].dtype.startswith(("int", "uint"))
+        if node.inputs[0].name in model.named_vars
+    }
+
+
 def parents(model: pm.Model, *graphs_of: Any) -> list[Any]:
     """The unknowns that these graphs are made from, in the model's order."""
     reached = set(ancestors(graphs_of, blockers=model.free_RVs))

@@ -200,6 +200,14 @@ class UserModel(StatedModel):
         held = pm.backends.arviz.find_constants(self.model) | self.observed()
         return {name: one for name, one in held.items() if np.asarray(one).dtype.kind in "fiub"}
 
+    def predictors(self) -> dict[str, np.ndarray]:
+        """Its `inputs`, with each index of a labelled variable as those labels."""
+        found = self.inputs()
+        for name, variable in structure.indices(self.model).items():
+            if name in found and variable in self.shapes and (labels := self.labels(variable)[0]):
+                found[name] = np.take(labels, found[name])
+        return found
+
     @property
     def plain_names(self) -> dict[str, str]:
         """Bambi calls its observed variable by the whole left side of the formula."""

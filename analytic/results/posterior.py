@@ -27,7 +27,6 @@ from analytic.solvers.sparse import ByLevels
 from analytic.spec import limits, progress
 from analytic.spec.arrays import (
     Array,
-    Design,
     as_count,
     as_each,
     as_floats,
@@ -210,7 +209,7 @@ class Posterior:
             raise InputError("The model has an offset, so give that of the new rows too, or 0.")
         known = as_each(0.0 if offset is None else offset, "The offset", count)
         mean, within, between = np.empty((3, count))
-        for part in in_parts(count, self._width_of(rows)):
+        for part in in_parts(count, row_width(rows) if self.solver.is_sparse else rows.shape[1]):
             mean[part], within[part], between[part] = self._moments.at(rows[part])
         noise = self._scale_moments("noise_sd")
         noise_var = (noise.mean**2 + noise.sd**2) * relative**2
@@ -278,8 +277,7 @@ class Posterior:
     @cached_property
     def weight_nodes(self) -> Nodes:
         """The nodes over which the weights' posterior is averaged: all, or a few if it is large."""
-        is_large = isinstance(self.solver, ByLevels)
-        return thinned(self._nodes, list(self._scales)) if is_large else self._nodes
+        return thinned(self._nodes, list(self._scales)) if self.solver.is_sparse else self._nodes
 
     def whiten(
         self,
@@ -336,10 +334,6 @@ class Posterior:
             raise InputError("The model has an offset, so give that of the new rows too.")
         more = Rows.of(self.model.as_design(design), targets, row_sd, offset)
         return fit(self.model.with_more_rows(more))
-
-    def _width_of(self, rows: Design) -> int:
-        """The numbers that each of these rows takes, in the solver's coordinates."""
-        return row_width(rows) if isinstance(self.solver, ByLevels) else int(rows.shape[1])
 
     @cached_property
     def _for_draws(self) -> Solver:
@@ -408,7 +402,7 @@ def _nodes(solver: Solver, model: Model, log_evidence: float | None, tolerance: 
         height = float(solver.log_evidence(values)) if log_evidence is None else log_evidence
         return Nodes.point(values, height)
     # The grid scans each scale over a range that the normal equations cannot follow.
-    if terms or len(scales) - len(values) > 2 or isinstance(solver, ByLevels):
+    if terms or len(scales) - len(values) > 2 or solver.is_sparse:
         likely = partial(climbing.likeliest, solver, scales, terms)
         return hyperposterior.integrate(solver, scales, terms, likely, tolerance)
     return grid.integrate(solver, scales)

@@ -87,6 +87,7 @@ class Solver(ABC):
     """One model's rows and prior blocks, prepared for any values of its hyperparameters."""
 
     frame: Frame
+    is_sparse = False  # it has many levels, so nothing of size M × M may be built for each node
     slow_scale: str | None = None  # each new value of it is costly, so a search varies it least
 
     @abstractmethod

@@ -27,6 +27,7 @@ _COSTLY = 2e6  # of `work`
 
 class ByLevels(Solver):
     frame: SparseFrame
+    is_sparse = True
 
     def __init__(self, frame: SparseFrame) -> None:
         self.frame = frame

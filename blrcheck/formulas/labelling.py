@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from blrcheck.formulas.groups import Grouping
+from comparisons.run import predictions
 from comparisons.run.figure_values import NamedRows
 from comparisons.run.printable import Run
 
@@ -39,7 +40,7 @@ def with_rows(run: Run, data: pd.DataFrame, new: pd.DataFrame | None) -> Run:
         return dataclasses.replace(found, response=run.response, observed=rows.observed)
 
     exhibits = dataclasses.replace(run.exhibits, rows=named(run.exhibits.rows))
-    return dataclasses.replace(run, exhibits=exhibits, points=named(run.points))
+    return predictions.at_points(dataclasses.replace(run, exhibits=exhibits), named(run.points))
 
 
 def _references(spec: Any) -> Iterator[str]:

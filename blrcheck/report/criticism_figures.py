@@ -17,12 +17,14 @@ from comparisons.criticism.arviz_groups import thinning
 from comparisons.run import concerns
 from comparisons.run.figure_values import ExactLoo, Fitted, Psis, Replicates
 from comparisons.run.printable import Run
+from comparisons.verdicts import INTERVAL
 
 _PSIS_SLACK = 0.05  # in one row's log density; the rows' errors add in quadrature
 _HEIGHT = 2.4
 _LEVELS = np.linspace(0, 1, 101)
 _SIMULATED = 1_000  # uniform samples, for the band of the PIT
 _ON_K = "A row's Pareto k grows with its influence on the fit."
+_UNDER_THE_POINTS = 1.5  # and over the bars, so that a row's number hides no data
 _NUMBERED = 3  # rows with a high k
 
 
@@ -75,7 +77,14 @@ def fitted(run: Run) -> Drawing:
     for panel, name in zip(axes, names, strict=True):
         x = row_axes.along(panel, rows, indices, name)
         panel.vlines(
-            x, found.low, found.high, color=SKY, lw=size / 2, alpha=0.7, label="predicted 89%"
+            x,
+            found.low,
+            found.high,
+            color=SKY,
+            lw=size / 2,
+            alpha=0.7,
+            zorder=1,
+            label="predicted 89%",
         )
         panel.plot(x, found.mean, "_", color=BLUE, markersize=size + 1, label="its mean")
         for chosen, marker, colour, side in (
@@ -115,6 +124,7 @@ def _number(panel: Any, number: int, x: float, y: float) -> None:
         (x, y),
         xytext=(3, 2),
         textcoords="offset points",
+        zorder=_UNDER_THE_POINTS,
         path_effects=[withStroke(linewidth=3, foreground="white")],
     )
 
@@ -248,7 +258,7 @@ def sensitivity(run: Run) -> Drawing:
         labeller=labeller,
         var_names=list(posterior),
         alphas=(round(1 / power, 2), round(power, 2)),
-        ci_prob=0.89,
+        ci_prob=INTERVAL[1] - INTERVAL[0],
         ci_kind="eti",
         point_estimate="mean",
         visuals={"point_estimate_text": False, "dist": False},

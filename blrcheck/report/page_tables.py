@@ -18,6 +18,10 @@ from comparisons.text import TextTable, beside, digits, spread
 type Label = Callable[[str], str]  # from our name for a quantity to the user's
 
 _EACH_TERM, _MOST_FLAGGED, _MOST_PREDICTED = 20, 20, 200
+_SENSITIVITY = (
+    "How far a posterior would move if the prior, or the likelihood, counted twice, as a "
+    "Jensen-Shannon distance. For a normal, 0.05 is a shift of about a third of an sd."
+)
 _PLAINLY = {
     "sizes": "being large together",
     "spread": "the first's spread along the second",
@@ -156,7 +160,7 @@ def chains(health: Health, title: str, label: Label = str, shown: Sequence[str] 
         return math.inf if row is worst or math.isnan(row.ess) else -row.ess
 
     worst = worst_rhat(health) if health.rows else None
-    rows, remark = _some([r for r in health.rows if not shown or r.name in shown], badness, 30)
+    rows, remark = _some(parameters.chosen(health.rows, shown), badness, 30)
     header = ["parameter", "bulk ESS", "tail ESS", "R-hat"]
     cells = [
         [
@@ -175,7 +179,10 @@ def _badness(check: Check) -> float:
 
 
 def checks(test: Comparison, label: Label = str, setting: str = "") -> TextTable:
-    rows, remark = _some(sorted(test.checks, key=_badness, reverse=True), _badness, 400)
+    listed = [c for c in test.checks if not (c.agrees and parameters.is_density(c.quantity))]
+    rows, remark = _some(sorted(listed, key=_badness, reverse=True), _badness, 400)
+    if left := len(test.checks) - len(listed):
+        remark += f" The {left:,} checks of saved log densities that agree are not listed."
     if test.differing:
         remark += " One wrong mean or sd also sets off the checks of all that is made from it."
     header = ["quantity", "statistic", "result", "error / sd", "MCSE", "z", "bound", "resolution"]
@@ -230,11 +237,12 @@ def gap(run: Run, found: Predictive) -> TextTable:
 def sensitivity(found: Sequence[Sensitivity], label: Label) -> TextTable:
     rows, remark = _some(found, lambda one: one.prior, 30)
     cells = [
-        [column_or(label(one.name)), f"{one.prior:.3f}", f"{one.likelihood:.3f}"] for one in rows
+        [
+            column_or(label(one.name)),
+            f"{one.prior:.3f}",
+            "lost in noise" if math.isnan(one.likelihood) else f"{one.likelihood:.3f}",
+        ]
+        for one in rows
     ]
-    return TextTable(
-        "Sensitivity of each quantity",
-        ["quantity", "to the prior", "to the likelihood"],
-        cells,
-        remark,
-    )
+    header = ["quantity", "to the prior", "to the likelihood"]
+    return TextTable("Sensitivity of each quantity", header, cells, f"{_SENSITIVITY} {remark}")

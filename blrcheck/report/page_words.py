@@ -49,6 +49,11 @@ def subject(run: Run) -> str:
         f" {count} warning{'s' * (count > 1)} about the model follow{'s' * (count == 1)}."
         * bool(count)
     )
+    if len(run.comparisons) > 1:
+        return (
+            f"On two runs of a sampler for {model}: one with its scales fixed, and one with "
+            f"hyperpriors, which are priors on those scales.{said}"
+        )
     return f"On {health.chains} × {health.draws:,} draws from {model}.{said}"
 
 

@@ -4,7 +4,6 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import scipy
@@ -12,7 +11,6 @@ import scipy
 from analytic import Posterior, em
 from analytic.integration.sobol import standard_scores
 from analytic.results.marginals import GaussianMixture
-from analytic.solvers.sparse import ByLevels
 from analytic.spec.arrays import Array, Indices
 from analytic.spec.blocks import NOISE, WEIGHT
 from analytic.spec.scales import POWERS
@@ -23,6 +21,7 @@ from comparisons.judge.joint import AtNodes, Whitened
 from comparisons.judge.reference import Reference
 from comparisons.judge.scores import Quantity, normal_score
 from comparisons.judge.series import Series
+from comparisons.regression import exact_sample
 from comparisons.regression.sample import Sample, weight_name
 
 _IN_WORDS = {"‖t − Φw‖²": "the sum of squared residuals", "wᵀw": "the sum of squared weights"}
@@ -105,27 +104,8 @@ class FitAnswer(Answer):
         return quantity
 
     def sampled(self, names: Sequence[str]) -> Array:
-        exact, rng = self.exact, np.random.default_rng(self.seed)
-        nodes, columns = (
-            exact.weight_nodes,
-            {weight_name(n): j for j, n in enumerate(exact.model.names)},
-        )
-        chosen = rng.choice(len(nodes.mass), PICTURED, p=nodes.mass)
-        weights = {name: columns[name] for name in names if name in columns}
-        found = dict(
-            zip(weights, _weights_at(exact, [*weights.values()], chosen, rng), strict=True)
-        )
-        for name in (name for name in names if name not in weights):
-            # A grid's nodes would show as stripes, so each point keeps only its rank among them.
-            order = np.lexsort([rng.random(PICTURED), nodes.sds[name.removesuffix("_sd")][chosen]])
-            scores, knots = (
-                normal_score((np.argsort(order) + 0.5) / PICTURED),
-                np.linspace(-3.3, 3.3, 23),
-            )
-            found[name] = np.interp(
-                scores, knots, exact.scale_marginal(name).ppf(scipy.special.ndtr(knots))
-            )
-        return np.column_stack([found[name] for name in names])
+        rng = np.random.default_rng(self.seed)
+        return exact_sample.of_scalars(self.exact, names, PICTURED, rng)
 
     def covariances(self) -> Iterator[Covariance]:
         if (weights := self.sample.weights) is not None:
@@ -167,31 +147,10 @@ class FitAnswer(Answer):
                     yield Pair((scale, label), (logged, values), exact)
 
 
-def _weights_at(
-    exact: Posterior, columns: list[int], nodes: Indices, rng: np.random.Generator
-) -> Array:
-    """A draw of a few weights at each of these nodes, from the variances of their pairs' sums."""
-    if not (size := len(columns)):
-        return np.empty((0, len(nodes)))
-    units = np.nan_to_num(exact.sd[columns], nan=1.0, posinf=1.0)
-    rows = np.zeros((size, len(exact.model.names)))
-    rows[range(size), columns] = 1 / units
-    sums = exact.predict((rows[:, None] + rows).reshape(size**2, -1), offset=0)
-    mixtures: list[Any] = [*sums.marginals(noise=False)]
-    means, variances = np.reshape(
-        [[m.means[nodes] for m in mixtures], [m.sds[nodes] ** 2 for m in mixtures]],
-        (2, size, size, -1),
-    ).transpose(0, 3, 1, 2)
-    mean, own = np.einsum("pii->pi", means) / 2, np.einsum("pii->pi", variances) / 4
-    spreads, axes = np.linalg.eigh((variances - own[:, None] - own[..., None]) / 2)
-    offsets = np.matvec(axes, np.sqrt(spreads.clip(0)) * rng.normal(size=mean.shape))
-    return np.asarray(((mean + offsets) * units).T)
-
-
 def paired_columns(exact: Posterior) -> Indices:
     """The weights whose pairs are checked: all, or evenly spread levels of each group."""
     model, size = exact.model, len(exact.model.names)
-    if size <= _MOST_PAIRED or not isinstance(exact.solver, ByLevels):
+    if size <= _MOST_PAIRED or not exact.solver.is_sparse:
         return np.arange(size)
     plain = np.setdiff1d(range(size), np.concatenate(list(model.scaled_columns.values())))
     blocks = sorted([plain, *model.scaled_columns.values()], key=len)

@@ -1,6 +1,6 @@
 """Closed forms as an answer: a law for each variable, or for several together."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from analytic.spec.arrays import Array
 from comparisons.distributions import laws
 from comparisons.distributions.law import Law
 from comparisons.distributions.laws import Key
-from comparisons.judge.answer import Answer
+from comparisons.judge.answer import PICTURED, Answer
 from comparisons.judge.dependence import Covariance
 from comparisons.judge.joint import Whitened
 from comparisons.judge.reference import Reference
@@ -75,6 +75,14 @@ class LawAnswer(Answer):
 
     def unchecked(self) -> Iterator[str]:
         return laws.unchecked_dependence(self._laws)
+
+    def sampled(self, names: Sequence[str]) -> Array | None:
+        for _, law, _, elements in self._whole:
+            if law.rvs and {*names} <= {*elements}:
+                drawn = law.rvs(PICTURED, random_state=self.seed)
+                drawn = np.transpose(drawn) if isinstance(drawn, tuple) else drawn
+                return np.reshape(drawn, (PICTURED, -1))[:, [*map(elements.index, names)]]
+        return None
 
     def covariances(self) -> Iterator[Covariance]:
         for _, law, values, elements in self._whole:

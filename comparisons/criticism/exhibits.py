@@ -27,7 +27,9 @@ from comparisons.run.figure_values import (
     grid,
     numbers,
 )
+from comparisons.run.parameters import is_density
 from comparisons.run.printable import Run
+from comparisons.verdicts import INTERVAL
 
 type Recipes = Mapping[str, Callable[[], Any]]  # by the fields of `Exhibits`
 
@@ -106,7 +108,7 @@ def _fitted(groups: Groups) -> Fitted:
     if name != min(map(str, groups["observed_data"])):  # whose rows come first in the table
         raise InputError("The posterior_predictive group lacks some observed variables.")
     rows, simulated = _at_some_rows(simulated, observed)
-    low, high = np.quantile(simulated, [0.055, 0.945], axis=0, method="inverted_cdf")
+    low, high = np.quantile(simulated, INTERVAL, axis=0, method="inverted_cdf")
     return Fitted(
         groups.label(name), tuple(groups.places(len(observed))[rows].tolist()),
         numbers(observed[rows]), numbers(simulated.mean(0)), numbers(low), numbers(high),
@@ -143,7 +145,8 @@ def sensitivity(
     """By ArviZ's power-scaling, the most sensitive first. No sensitive one is left unshown."""
     totals = {name: {"total": groups.total(name)} for name in ("log_prior", "log_likelihood")}
     prior, likelihood = (one["total"] for one in totals.values())
-    usable = [name for name, v in parameters.items() if np.isfinite(v).all() and np.ptp(v)]
+    varying = (name for name, v in parameters.items() if np.isfinite(v).all() and np.ptp(v))
+    usable = [name for name in varying if not is_density(name)]
     if not (usable and np.isfinite(prior + likelihood).all() and groups.count >= psis.LEAST_DRAWS):
         raise InputError("There are too few usable draws.")
     if not np.ptp(prior):
@@ -160,16 +163,22 @@ def sensitivity(
     except ValueError as error:  # as when the unknowns are discrete, and the densities repeat
         raise InputError(f"ArviZ cannot reweight these draws: {error}.") from error
     found = sorted(map(Sensitivity, names, *map(numbers, sizes)), key=lambda one: -one.prior)
-    found = _beyond_chance(found, prior)
+    found = _beyond_chance(found, prior, likelihood)
     return tuple(one for one in found if not shown or one.name in shown or one.prior >= SENSITIVE)
 
 
-def _beyond_chance(found: list[Sensitivity], log_prior: Array) -> list[Sensitivity]:
-    """Under thousands of priors the importance weights are so noisy that all seems sensitive."""
-    chance = _BY_CHANCE * log_prior.std() / math.sqrt(log_prior.size)
-    if SENSITIVE <= found[0].prior < chance:
+def _beyond_chance(found: list[Sensitivity], *log_densities: Array) -> list[Sensitivity]:
+    """With thousands of unknowns the importance weights are so noisy that all seems sensitive."""
+    of_prior, of_likelihood = (_BY_CHANCE * v.std() / math.sqrt(v.size) for v in log_densities)
+    if SENSITIVE <= found[0].prior < of_prior:
         raise InputError(
             f"The log prior varies so much that chance alone gives sensitivities of up to "
-            f"{chance:.2g} in these draws, and none is larger."
+            f"{of_prior:.2g} in these draws, and none is larger."
         )
-    return [one for one in found if not SENSITIVE <= one.prior < chance]
+    return [
+        dataclasses.replace(one, likelihood=math.nan)
+        if SENSITIVE <= one.likelihood < of_likelihood
+        else one
+        for one in found
+        if not SENSITIVE <= one.prior < of_prior
+    ]

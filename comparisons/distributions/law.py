@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -44,6 +45,7 @@ class Law:
     at_nodes: AtNodes | None = None
     error: float = 0.0
     description: str = ""
+    rvs: Callable[..., Any] | None = None  # SciPy's own sampler of a joint law, for pictures alone
 
     def for_draws(self, values: Array) -> "Law":
         return self if self.can_whiten(values) else replace(self, whiten=None)

@@ -70,7 +70,8 @@ def law_of(name: str, exact: Any) -> Law:
                 f"The exact distribution of {name!r} has invalid parameters, such as a scale of 0 "
                 "or a value that is NaN or not finite."
             )
-        return dataclasses.replace(found, description=_described(exact, found))
+        rvs = exact.rvs if found.whiten else None
+        return dataclasses.replace(found, description=_described(exact, found), rvs=rvs)
 
 
 def _described(exact: Any, found: Law) -> str:

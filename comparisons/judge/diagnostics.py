@@ -14,6 +14,7 @@ from comparisons.draws.names import split_name
 from comparisons.draws.reader import Draws
 from comparisons.judge.estimators import array_stats
 from comparisons.text import apart
+from comparisons.verdicts import INTERVAL
 
 MIN_DRAWS = 8  # per chain; ArviZ halves a chain, and needs four draws in each half
 MIN_ESS = 200
@@ -180,7 +181,7 @@ def assess(
 
 
 def _row(name: str, values: Array, count: int, independent: bool) -> Diagnostics:
-    summary = values.mean(), values.std(ddof=1), *np.quantile(values, [0.055, 0.945])
+    summary = values.mean(), values.std(ddof=1), *np.quantile(values, INTERVAL)
     if independent:
         return Diagnostics(
             name, *map(float, (*summary, values.size, values.size, math.nan, math.nan))

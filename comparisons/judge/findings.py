@@ -169,7 +169,7 @@ def _of_shape(quantity: Quantity, ess: float) -> Finding | None:
 def _as_checked(check: Check, label: str) -> Finding:
     """The last resort: the check itself, on its own scale."""
     if words := _PRODUCTS.get(check.statistic):
-        what = f"the correlation of {words.format(*label.rsplit(' × ', 1))}, once whitened,"
+        what = f"the correlation of {words.format(*label.rsplit(' × ', 1))}, once decorrelated,"
         return Finding("correlation", what, check.exact + check.error, check.exact, label)
     if check.scale == "joint scores":
         what = f"the mean normal score of {label}"

@@ -1,8 +1,11 @@
 """What the judge returns: a verdict that carries its evidence."""
 
 import math
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Literal, NamedTuple, Self
 
 from comparisons.judge.diagnostics import Health, Trouble
 from comparisons.text import apart
@@ -22,6 +25,10 @@ class Words(NamedTuple):
 WORDS = {
     "exact": Words("exact", "the exact posterior"),
     "moves": Words("moved", "the moved sample"),
+}
+_FORMS: dict[str | None, str] = {
+    "textbook": " of the model as written",
+    "whitened": " in decorrelated variables",
 }
 
 
@@ -283,14 +290,27 @@ class Judgement:
             self.names.get(base, base) + square + rest for base, square, rest in factors
         )
 
+    def reworded(self, labels: Mapping[str, str]) -> Self:
+        """With each of these labels replaced by its new one, in the sentences that hold it."""
+        if not labels:
+            return self
+        pattern = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, labels))})(?!\d)")
+        new = partial(pattern.sub, lambda found: labels[found[0]])
+        findings = tuple(
+            replace(one, what=new(one.what), subject=new(one.subject))
+            for one in self.explanation.findings
+        )
+        return replace(
+            self, reasons=tuple(map(new, self.reasons)), cause=self.cause and new(self.cause),
+            hole=new(self.hole), explanation=replace(self.explanation, findings=findings),
+        )  # fmt: skip
+
     def headline(self) -> str:
         """One line: the name, the verdict, the resolution, and the counts of checks and draws."""
-        facts = [
-            f"{len(self.checks)} checks",
-            f"{self.health.chains} × {self.health.draws:,} draws",
-        ]
+        draws = f"{self.health.chains} × {self.health.draws:,} draws"
+        facts = [f"{len(self.checks)} checks", draws + _FORMS.get(self.form, "")]
         if self.coarsest:
             size = f"{self.resolution:.3f}" if (self.resolution or 0) < 1 else "over 1"
-            facts.insert(0, f"resolution {size} sd ({self.coarsest.scale})")
-        extras = self.form, "by the moves" * (self.method == "moves")
-        return f"{self.name}: {self.verdict}, " + ", ".join([*facts, *filter(None, extras)])
+            facts.insert(0, f"resolution {size} sd")
+        facts += ["by the moves"] * (self.method == "moves")
+        return f"{self.name}: {self.verdict}, {', '.join(facts)}"

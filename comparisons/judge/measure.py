@@ -12,12 +12,12 @@ from comparisons.judge.diagnostics import effective_size, mean_error
 from comparisons.judge.judgement import Check, RawMoments
 from comparisons.judge.scores import Quantity
 from comparisons.judge.series import Series
+from comparisons.verdicts import INTERVAL
 
 # The MCSE is itself an estimate, so bounds are Student's. ArviZ sums the autocorrelations over a
 # window some five times the correlation time, which leaves about ESS / 5 degrees of freedom.
 _DRAWS_PER_DEGREE = 5
 _SUSPECT = 3.0, 100.0  # below this z nothing differs, and above it no caution could help
-_INTERVAL = np.array([0.055, 0.945])
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +93,7 @@ def raw_moments(quantity: Quantity, independent: bool) -> RawMoments:
     mean, sd = float(quantity.draws.mean()), float(quantity.draws.std(ddof=1))
     standard = (quantity.draws - mean) / (sd or 1.0)
     mcse_mean, mcse_variance = (mean_error(v, independent) for v in (standard, standard**2))
-    low, high = np.quantile(quantity.draws, _INTERVAL).tolist()
+    low, high = np.quantile(quantity.draws, INTERVAL).tolist()
     exact_low, exact_high = _exact_interval(quantity)
     return RawMoments(
         quantity.name, *quantity.moments, mean, sd, sd * mcse_mean, sd * mcse_variance / 2,
@@ -103,10 +103,10 @@ def raw_moments(quantity: Quantity, independent: bool) -> RawMoments:
 
 def _exact_interval(quantity: Quantity) -> list[float]:
     """A costly quantile is read off the draws' own scores, if they lie closely around it."""
-    wanted = scipy.special.ndtri(_INTERVAL)
+    wanted = scipy.special.ndtri(INTERVAL)
     if quantity.exact.is_costly and not quantity.exact.is_gaussian:
         scores = np.sort(quantity.scores, axis=None)
         around = np.searchsorted(scores, wanted[:, None] + [-0.02, 0, 0.02])
         if np.diff(around).all():
             return list(map(float, np.interp(wanted, scores, np.sort(quantity.draws, axis=None))))
-    return list(map(float, quantity.exact.ppf(_INTERVAL)))
+    return list(map(float, quantity.exact.ppf(INTERVAL)))

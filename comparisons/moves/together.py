@@ -161,7 +161,7 @@ def _of_whitened(walkers: Walkers, labels: Sequence[str]) -> Iterator[Explained]
     for k, snapshot in enumerate(snapshots):
         whiten(snapshot.points, after[:, k])
     scores = Scores.into(before, after, [*before], [*np.moveaxis(after, 0, -1)])
-    names = [f"the whitened {label}" for label in itertools.compress(labels, is_continuous)]
+    names = [f"the decorrelated {label}" for label in itertools.compress(labels, is_continuous)]
     for statistic, function in ("mean", np.asarray), ("sd", np.square):
         family = Family(names, statistic, "whitened", scores, walkers.starts, function)
         for k, share in family.most_drifted(_PICKED, ~scores.is_lumpy):

@@ -14,6 +14,7 @@ from comparisons import text
 from comparisons.moves import scouts
 from comparisons.moves.drifts import Family
 from comparisons.moves.margins import Margins
+from comparisons.verdicts import INTERVAL
 
 _SURE = 0.012  # of the walkers: a smaller group may only be slow to leave a tail, as a scout shows
 _MOST_STRAYS = 8
@@ -49,7 +50,7 @@ class Weighing:
             )
         elif (point := self.scouting.elsewhere) is not None:
             scalar, value = self.margins.most_apart(point)
-            low, high = (text.digits(end, 3) for end in np.quantile(scalar.draws, [0.055, 0.945]))
+            low, high = (text.digits(end, 3) for end in np.quantile(scalar.draws, INTERVAL))
             yield (
                 "There may be mass apart from the draws. A scout settled where "
                 f"{self.names.get(scalar.name, scalar.name)} is about {text.digits(value, 3)}, "

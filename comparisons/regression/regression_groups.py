@@ -49,8 +49,7 @@ def predictors_of(model: Model, design: Design) -> pd.DataFrame:
 
 
 def observed_of(model: Model) -> pd.Series:
-    rows = model.rows
-    return pd.Series(rows.targets if rows.offset is None else rows.targets + rows.offset, name="t")
+    return pd.Series(model.rows.response, name="t")
 
 
 def prior_predictive(model: Model, seed: int) -> Replicates:

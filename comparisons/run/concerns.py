@@ -8,9 +8,10 @@ import scipy
 
 from analytic.spec.arrays import Array
 from comparisons.run.figure_values import SENSITIVE, ExactLoo, Psis, Replicates
-from comparisons.run.parameters import column_or, is_density
+from comparisons.run.parameters import chosen, column_or
 from comparisons.run.run_values import RunValues
 from comparisons.text import joined
+from comparisons.verdicts import INTERVAL
 
 UNLIKELY = 0.01
 _NAMED = 3  # rows
@@ -109,7 +110,7 @@ def _how_miscalibrated(pit: Array) -> str:
     def is_too_often(events: np.ndarray, chance: float) -> bool:
         return bool(scipy.stats.binom.sf(events.sum() - 1, len(events), chance) < UNLIKELY)
 
-    if is_too_often(outside := np.abs(pit - 0.5) > 0.89 / 2, 0.11):
+    if is_too_often(outside := np.minimum(pit, 1 - pit) < INTERVAL[0], 2 * INTERVAL[0]):
         return (
             f"{outside.mean():.0%} lie outside their 89% intervals, so the data vary more than the "
             "model allows, and the intervals of its estimates are likely too narrow."
@@ -154,26 +155,26 @@ def _of_k(run: RunValues) -> Critique | None:
 
 
 def _of_sensitivity(run: RunValues) -> Critique | None:
-    every = run.exhibits.sensitivity or ()
-    if not (found := [one for one in every if not is_density(one.name)]):
+    if not (found := run.exhibits.sensitivity):
         return None
     worst, title = found[0], "Prior sensitivity"
     names = [column_or(run.label(one.name)) for one in found if one.prior >= SENSITIVE]
     largest = (
         f"The largest sensitivity is {worst.prior:.3f}, for {column_or(run.label(worst.name))}, "
-        f"against a threshold of {SENSITIVE}."
+        f"against a threshold of {SENSITIVE}, which stands for a shift of about a third of an "
+        "sd if the priors counted twice."
     )
-    if not run.shown and run.chains and len(every) < (count := len(run.chains.rows)):
-        largest += f" Of the {count:,} parameters, {len(every):,} were tried."
+    if not run.shown and run.chains and len(found) < (count := len(chosen(run.chains.rows, ()))):
+        largest += f" Of the {count:,} parameters, {len(found):,} were tried."
     if not names:
         return Critique(
             title, False, f"Modest changes to the priors would change little. {largest}"
         )
-    advice = (
-        "It responds to the likelihood too, so the two may conflict: check the priors."
-        if worst.likelihood >= SENSITIVE
-        else "The data say little about it, so be sure that the prior is one you believe."
-    )
+    advice = "Be sure that the priors are ones you believe."
+    if worst.likelihood >= SENSITIVE:
+        advice = "It responds to the likelihood too, so the two may conflict: check the priors."
+    elif worst.likelihood < SENSITIVE:
+        advice = "The data say little about it, so be sure that the prior is one you believe."
     said = f"Modest changes to the priors would move {joined(names)}. {largest}"
     return Critique(title, True, f"{said} {advice}")
 

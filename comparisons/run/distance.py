@@ -13,7 +13,8 @@ _LEAST_MOVED = 0.01  # a few of the moved draws are always beyond the others
 
 def bound(test: Judgement) -> str:
     """After a pass: the largest gap that was seen, plus what chance could hide."""
-    return f"no mean or sd is off by more than {rounded_up(test.bound or 0):g} sd"
+    size = rounded_up(test.bound or 0)
+    return f"with 99% confidence, no mean or sd is off by more than {size:g} sd"
 
 
 def parameters(test: Judgement) -> list[RawMoments]:

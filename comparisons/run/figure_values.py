@@ -215,7 +215,7 @@ class Sensitivity:
 
     name: str
     prior: float
-    likelihood: float
+    likelihood: float  # NaN if it is high, but no higher than chance could make it
 
 
 @dataclass(frozen=True)

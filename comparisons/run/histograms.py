@@ -43,14 +43,9 @@ def of_worst(answer: Answer, result: Judgement, shown: Collection[str]) -> tuple
         raise InputError("No quantity has enough usable draws.")
     mcse = {check.quantity: check.mcse for check in result.checks if check.statistic == "mean"}
     found = [margin(q, mcse.get(q.name, np.nan)) for q in answer.quantities() if q.name in chosen]
-    for one in (
-        one for one in answer.match.scalars if one.name in chosen and answer.method == "moves"
-    ):
-        found += (
-            [_of_moved(one.name, one.draws, moved)]
-            if (moved := answer.sampled([one.name])) is not None
-            else []
-        )
+    for name, draws, _ in answer.match.scalars if answer.method == "moves" else ():
+        if name in chosen and (moved := answer.sampled([name])) is not None:
+            found.append(_of_moved(name, draws, moved))
     return tuple(found)
 
 

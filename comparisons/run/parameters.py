@@ -48,7 +48,7 @@ def by_term(run: RunValues) -> dict[str, Term]:
     test = run.comparisons[-1] if run.comparisons else None
     health = test.health if test else run.health
     answers = {raw.quantity: raw for raw in test.moments} if test else {}
-    rows, terms = _chosen(health.rows if health else (), run.shown), defaultdict(list)
+    rows, terms = chosen(health.rows if health else (), run.shown), defaultdict(list)
     if run.model:  # whose scales come first in the checks, and last in a formula
         rows = sorted(rows, key=lambda row: not row.name.startswith("weights["))
     for row in rows:
@@ -62,11 +62,11 @@ def by_term(run: RunValues) -> dict[str, Term]:
 
 def main(terms: dict[str, Term]) -> list[Parameter]:
     """The smallest terms, whole, as far as a short table holds them."""
-    chosen, room = set(), _MOST_MAIN
+    kept, room = set(), _MOST_MAIN
     for name in sorted(terms, key=lambda name: len(terms[name])):
         if (room := room - len(terms[name])) >= 0:
-            chosen.add(name)
-    every = [one for name, term in terms.items() if name in chosen or not chosen for one in term]
+            kept.add(name)
+    every = [one for name, term in terms.items() if name in kept or not kept for one in term]
     return every[:_MOST_MAIN]
 
 
@@ -82,10 +82,11 @@ def slowest(health: Health, shown: Collection[str]) -> list[Diagnostics]:
     def order(row: Diagnostics) -> tuple[bool, float]:
         return row.name != health.trouble.quantity, 0 if math.isnan(row.ess) else row.ess
 
-    return sorted((row for row in _chosen(health.rows, shown) if row.sd > 0), key=order)
+    return sorted((row for row in chosen(health.rows, shown) if row.sd > 0), key=order)
 
 
-def _chosen(rows: Sequence[Diagnostics], shown: Collection[str]) -> Sequence[Diagnostics]:
+def chosen(rows: Sequence[Diagnostics], shown: Collection[str]) -> Sequence[Diagnostics]:
+    """Those that were asked for, or else all but the saved log densities."""
     names = set(shown)
     asked = [row for row in rows if row.name in names]
     return asked or [row for row in rows if not is_density(row.name)] or rows

@@ -3,6 +3,7 @@
 Each run is held against its own exact answer. The gap between two exact answers is no verdict.
 """
 
+import dataclasses
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from analytic.spec.scales import NOISE, WEIGHT, symbol
 from comparisons.judge.judgement import Judgement, PredictiveMoments
 from comparisons.run import distance
+from comparisons.run.figure_values import NamedRows
 from comparisons.run.run_values import PLUG_IN_LIMIT, RunValues
 from comparisons.text import TextTable, apart, beside, digits, percent, rounded_up, spread
 
@@ -22,7 +24,9 @@ def key(run: RunValues) -> str:
     if not any(test.predictions for test in run.comparisons):
         return ""
     said = "m(x), s²(x): the closed-form predictive mean and variance."
-    return said + " α, β: the weight and noise precisions." * bool({"α", "β"} & {*_free(run)})
+    said += " α, β: the weight and noise precisions." * bool({"α", "β"} & {*_free(run)})
+    em = " EM: expectation maximisation, which finds the scales that make the data most probable."
+    return said + em * bool(run.estimates and _free(run))
 
 
 def setting(run: RunValues, test: Judgement) -> str:
@@ -198,6 +202,18 @@ def labels(run: RunValues, test: Judgement) -> dict[str, str]:
     return test.names | {
         n: said for n, said in ours.items() if not test.names.get(n, "").endswith("]")
     }
+
+
+def at_points[Values: RunValues](run: Values, points: NamedRows | None) -> Values:
+    """The run with these rows for its predictions, by which its sentences then name them."""
+    placed = dataclasses.replace(run, points=points)
+
+    def renamed(test: Judgement) -> Judgement:
+        old, new = labels(run, test), labels(placed, test)
+        names = {old.get(name, name): new.get(name, name) for name in quantities(test)}
+        return test.reworded(names)
+
+    return dataclasses.replace(placed, comparisons=tuple(map(renamed, run.comparisons)))
 
 
 def _excess(value: float, base: float) -> str:

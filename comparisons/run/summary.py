@@ -1,5 +1,6 @@
 """A result in one screen of text: its opening, the values behind it, and then the details."""
 
+import dataclasses
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -42,7 +43,8 @@ def of_run(run: RunValues) -> Iterator[str]:
     for test in (*run.comparisons, *filter(None, [run.calibration])):
         yield test.headline()  # type: ignore[attr-defined]
     if run.featured:
-        yield from _differing(run.featured, most=3)
+        names = predictions.labels(run, run.featured)
+        yield from _differing(dataclasses.replace(run.featured, names=names), most=3)
     if table := ranking(run):
         yield from text.aligned([table.header, *table.rows])
     yield from text.wrapped(remarks(run))

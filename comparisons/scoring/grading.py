@@ -21,11 +21,11 @@ from comparisons.scoring.samplers import SamplerRun
 from comparisons.scoring.scoreboard import size
 from comparisons.scoring.worker import Job
 from comparisons.targets.target import Assessment, Request, target_of
+from comparisons.verdicts import INTERVAL
 
 # The nominal chance that a correct sampler fails anywhere in its column. It is shared among all the
 # problems, so that a cell's verdict does not depend on which others were asked for.
 FALSE_ALARM = 0.005
-_INTERVAL = np.array([0.055, 0.945])
 
 
 def measured(tolerance: float, job: Job) -> Cell:
@@ -103,9 +103,7 @@ def _lead(result: Comparison, check: Check, quantity: Quantity) -> str:
     )
     if result.verdict == "pass":
         return f"{said}, and is within chance."
-    low, high = map(
-        text.apart, np.quantile(quantity.draws, _INTERVAL), quantity.exact.ppf(_INTERVAL)
-    )
+    low, high = map(text.apart, np.quantile(quantity.draws, INTERVAL), quantity.exact.ppf(INTERVAL))
     return (
         f"{said}. Its central 89% is {low[0]} to {high[0]}, where the exact one is {low[1]} to "
         f"{high[1]}."

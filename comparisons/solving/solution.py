@@ -28,6 +28,7 @@ from comparisons.solving.integrand import Integrand
 from comparisons.solving.splits import Barred, Refuted
 from comparisons.solving.summaries import Summary
 from comparisons.solving.tabled_marginal import TabledMarginal
+from comparisons.verdicts import INTERVAL
 from pymc_models.model_interface import LogDensity
 
 _FEWEST_NODES, _FIRST_NODES, _MOST_NODES = 2**8, 2**11, 2**18
@@ -35,7 +36,6 @@ _COSTLY = 20_000  # slopes for one node
 _MOST_GRADIENTS, _MOST_NUMBERS = 2_000_000, 25_000_000
 _PATIENCE = 4  # times the first nodes, up to which a withheld moment is pursued
 _MOST_ROWS = 12
-_INTERVAL = 0.055, 0.945
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ class Solution:
         for variable, one in self._summaries.items():
             names += elements.names_of(model, variable)
             for mean, sd, table in zip(one.mean, one.sd, self.margins(variable), strict=True):
-                ends = table.ppf(_INTERVAL) if table else [mean if sd == 0 else np.nan] * 2
+                ends = table.ppf(INTERVAL) if table else [mean if sd == 0 else np.nan] * 2
                 rows.append([mean, sd, *ends])
         return pd.DataFrame(rows, names, ["mean", "sd", "low", "high"])
 
@@ -243,7 +243,7 @@ class Solution:
             name for name in dict.fromkeys([*heavy, *rough]) if not np.shape(self.mean[name])
         ][:3]:
             if margin := self.margins(name)[0]:
-                low, median, high = map(text.digits, margin.ppf([0.055, 0.5, 0.945]))
+                low, median, high = map(text.digits, margin.ppf(np.insert(INTERVAL, 1, 0.5)))
                 yield f"The median of {name} is {median}, and its central 89% is {low} to {high}."
 
     def _on_limits(self) -> Iterator[str]:

@@ -27,6 +27,19 @@ if TYPE_CHECKING:
 _WHOLE = "unconstrained"  # the name of x itself, beside any bookkeeping
 
 
+class _ProblemAnswer(LawAnswer):
+    """Its laws cannot all be sampled, so pictures show the integral of the twin."""
+
+    def __init__(self, match: Match, target: "ProblemTarget") -> None:
+        definition: Definition = target.given.definition
+        super().__init__(match, _laws(definition), target.request.seed, definition.modes)
+        self._target = target
+
+    def sampled(self, names: Sequence[str]) -> Array | None:
+        own = super().sampled(names)
+        return self._target.twin.answer(self.match).sampled(names) if own is None else own
+
+
 class ProblemTarget(Target):
     @cached_property
     def variables(self) -> Sequence[Variable]:
@@ -41,7 +54,7 @@ class ProblemTarget(Target):
 
     @cached_property
     def density(self) -> "LogDensity":
-        return self._twin.density
+        return self.twin.density
 
     def read(self, source: Any) -> tuple[Target, Match]:
         """Draws of x itself are parted into its variables."""
@@ -57,11 +70,10 @@ class ProblemTarget(Target):
         return {name: derive for name, (_, derive) in definition.derived.items() if is_whole}
 
     def answer(self, match: Match) -> LawAnswer:
-        definition: Definition = self.given.definition
-        return LawAnswer(match, _laws(definition), self.request.seed, definition.modes)
+        return _ProblemAnswer(match, self)
 
     def space(self, match: Match) -> Space:
-        return self._twin.space(match)
+        return self.twin.space(match)
 
     def centred(self) -> Sequence[Centred]:
         return [Centred(*names) for names in self.given.definition.centred]
@@ -70,16 +82,16 @@ class ProblemTarget(Target):
         return True
 
     def statement(self) -> Statement | None:
-        problem, twin = self.given, self._twin.statement()
+        problem, twin = self.given, self.twin.statement()
         assert twin is not None
         facts = {"Problem": problem.name, "It tests": problem.tests, "Source": problem.source}
         return Statement.of("test problem", facts | twin.facts, twin.lines)
 
     def groups(self, match: Match) -> Groups:
-        return self._twin.groups(match)
+        return self.twin.groups(match)
 
     @cached_property
-    def _twin(self) -> Target:
+    def twin(self) -> Target:
         return target_of(self.given.pymc(), Request(seed=self.request.seed))
 
 

@@ -74,6 +74,6 @@ class PymcTarget(ModelTarget):
     def groups(self, match: Match) -> Groups:
         supplier = partial(supplying.group, self.model, match.values, self.request.seed)
         return Groups(
-            match.draws, supplier, trusts_draws=not self.preface, inputs=self.model.inputs,
+            match.draws, supplier, trusts_draws=not self.preface, inputs=self.model.predictors,
             labels=self.model.plain_names,
         )  # fmt: skip

@@ -36,6 +36,7 @@ from comparisons.regression.regression_groups import (
 )
 from comparisons.regression.regression_space import space_of
 from comparisons.regression.sample import Sample, predictions_in, require_free, variables_of
+from comparisons.run import predictions
 from comparisons.run.figure_values import NamedRows
 from comparisons.run.printable import Comparison, Run
 from comparisons.run.run_values import ModelCard, Statement
@@ -242,8 +243,8 @@ class RegressionTarget(Target):
             remarks=tuple(dict.fromkeys(remarks)),
             model=ModelCard.of(last.exact.model),
             statement=dataclasses.replace(run.statement, cautions=tuple(dict.fromkeys(cautions))),
-            points=_points(last.sample),
         )
+        run = predictions.at_points(run, _points(last.sample))
         if estimated is None:
             return run
         gap = plug_in_gap.measure(estimated, last.exact, last.sample, tests[-1].comparison)

@@ -117,6 +117,17 @@ def test_rows_are_named_as_the_table_has_them(run, table):
     assert blrcheck.figure(run, "predictive").axes[-1].get_xlabel() == "day"
 
 
+def test_a_finding_names_a_prediction_by_its_row_in_the_table(regression):
+    weights = drawn(regression, 1000)
+    predicted = np.random.default_rng(1).normal(weights @ regression.model.rows.design.T)
+    predicted[..., OUTLIER - 2] += 1  # one row before it was dropped
+    failed = regression.examine({"weights": weights, "prediction": predicted})
+    name = f"the prediction at row {OUTLIER} "
+    assert failed.opening[0].startswith(f"The mean of {name}is too high")
+    assert name in failed.notes[0]
+    assert "prediction[" not in repr(failed)
+
+
 def test_the_fitted_values_are_the_predictions_at_their_rows(run, regression):
     found, exact = run.exhibits.fitted, fit(regression.model).predict(regression.model.rows.design)
     assert_allclose(found.observed, regression.model.rows.targets)
@@ -179,6 +190,39 @@ def test_a_missed_neck_is_shaded_on_a_log_axis():
     assert shade.get_x() + shade.get_width() == pytest.approx(draws.min())
     x = panel.lines[0].get_xdata()
     assert_allclose(margin.exact, x * law.pdf(x), rtol=0.02)
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        stats.multivariate_t([1, 2], [[1, 0.8], [0.8, 1]], df=9),
+        stats.normal_inverse_gamma(1, 2, 6, 3),
+        stats.dirichlet([2, 3, 9]),
+    ],
+)
+def test_scipys_joint_distribution_is_drawn_under_the_pairs(law):
+    drawn = law.rvs(2000, random_state=1)
+    drawn = np.transpose(drawn) if isinstance(drawn, tuple) else drawn
+    found = comparisons.examine({"x": drawn.reshape(2, 1000, -1)}, {"x": law}).exhibits.together
+    pictured = np.array([found[name] for name in sorted(found)])
+    assert_allclose(pictured.mean(1), drawn.mean(0), rtol=0.1)
+    assert_allclose(np.corrcoef(pictured), np.corrcoef(drawn.T), atol=0.15)
+
+
+def test_a_problems_missed_neck_shows_under_the_pairs():
+    rng = np.random.default_rng(0)
+    v = stats.truncnorm(-0.5, np.inf, scale=3).rvs((2, 500, 1), random_state=rng)
+    x = np.concatenate([v, np.exp(v / 2) * rng.normal(size=(2, 500, 9))], axis=-1)
+    found = comparisons.examine(x, comparisons.problems.get("funnel"), var_names=["v", "x[0]"])
+    assert np.mean(np.less(found.exhibits.together["v"], -1.5)) == pytest.approx(0.31, abs=0.05)
+
+
+def test_saved_log_densities_are_listed_only_where_they_differ():
+    draws = np.random.default_rng(0).normal(size=(2, 1000, 5))
+    laws = {"mu": stats.norm(), "log_lik": stats.norm([0, 0, 0, 1])}
+    found = comparisons.check({"mu": draws[..., 0], "log_lik": draws[..., 1:]}, laws)
+    assert {row[0] for row in page_tables.checks(found).rows} == {"mu", "log_lik[3]"}
+    assert [row[0] for row in page_tables.chains(found.health, "").rows] == ["mu"]
 
 
 def test_a_tabulated_density_is_drawn_smooth_and_keeps_its_mass(table):

@@ -12,8 +12,8 @@ NOISE, LIKELIHOOD, *VALUES = np.random.default_rng(0).normal(size=(12, 4, 250))
 PARAMETERS = {f"w[{j}]": values for j, values in enumerate(VALUES)}
 
 
-def sensitivity(log_prior):
-    totals = {"log_prior": log_prior, "log_likelihood": LIKELIHOOD}
+def sensitivity(log_prior, log_likelihood=LIKELIHOOD):
+    totals = {"log_prior": log_prior, "log_likelihood": log_likelihood}
     groups = SimpleNamespace(total=totals.get, count=log_prior.size, kept=slice(None))
     return exhibits.sensitivity(groups, PARAMETERS, ())
 
@@ -26,6 +26,12 @@ def test_thousands_of_other_priors_make_no_parameter_seem_sensitive():
 def test_what_stands_out_from_that_noise_is_still_found():
     found = sensitivity(40 * NOISE + 20 * PARAMETERS["w[3]"])
     assert [one.name for one in found if one.prior >= 0.05] == ["w[3]"]
+
+
+def test_the_likelihoods_noise_is_withheld_too():
+    found = sensitivity(NOISE, 40 * LIKELIHOOD + 20 * PARAMETERS["w[3]"])
+    assert [one.name for one in found if one.likelihood >= 0.05] == ["w[3]"]
+    assert any(np.isnan(one.likelihood) for one in found)
 
 
 def test_under_a_few_priors_every_parameter_is_given():

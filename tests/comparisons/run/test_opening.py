@@ -55,7 +55,7 @@ def test_a_pass_says_how_closely_the_predictions_match():
         abs(curve.mean() - MEAN @ [1, 5]) / np.sqrt(s2),
         100 * abs((curve.var() + 0.25) / s2 - 1),
     )
-    for said, error in zip(numbers(first)[1:], errors, strict=True):
+    for said, error in zip(numbers(first)[2:], errors, strict=True):
         assert error <= said <= 1.1 * error
     assert second.startswith("The draws of a and gradient match")
 
