@@ -4,6 +4,9 @@ Start with `api`, and then `route`. That makes one of the `targets` of any model
 finds the model's variables among them by `matching`, and gives the `judge` one of the `answers`.
 With `criticism`, that makes a `run`. `derivations` are checked with no draws, as are the `steps`
 of one in `latex`. `calibration` needs no answer, and `scoring` runs any sampler on `problems`.
+
+An answer comes from a `regression`, from SciPy's `distributions`, by `solving` a model of PyMC or
+of other `languages`, or else from the `moves`. A failed regression is searched for `mistakes`.
 """
 
 import lazy_loader

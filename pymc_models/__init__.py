@@ -4,6 +4,8 @@ Start with `forms`, the models. `running` samples them, and `faults` makes them 
 
 A user's own model is a `user_model`. It has a `density`, a `structure` and `recorded` data, and
 `supplying` simulates from it. `graphs` and `bends` read and run its PyTensor graphs.
+`batches` spreads the work over the cores. `wording` and `bambi_facts` put it in words,
+`consistency` holds its parts against each other, and `refitting` serves calibration.
 `model_interface` says what the model and its density share with other languages.
 """
 

@@ -13,12 +13,12 @@ from arviz_base import from_dict
 
 from analytic.spec.arrays import Array
 from analytic.spec.errors import InputError, listed
+from analytic.spec.limits import MAX_CRITICISED
 from pymc_models import consistency, recorded, structure
 from pymc_models.graphs import has_loop
 from pymc_models.user_model import UserModel
 
 _PRIOR_DRAWS = 400
-_MOST_NUMBERS = 50_000_000
 
 
 def group(
@@ -97,8 +97,8 @@ def _posterior(user_model: UserModel, values: Mapping[str, Array], kept: slice) 
     model = user_model.model
     draws = {n: v.astype(model[n].dtype) for n, v in _needed(user_model, values, kept).items()}
     rows = sum(math.prod(user_model.shapes[rv.name]) for rv in model.observed_RVs)
-    if rows * math.prod(next(iter(draws.values())).shape[:2]) > _MOST_NUMBERS:
-        raise InputError(f"With {rows:,} rows, that would be over {_MOST_NUMBERS:,} numbers.")
+    if rows * math.prod(next(iter(draws.values())).shape[:2]) > MAX_CRITICISED:
+        raise InputError(f"With {rows:,} rows, that would be over {MAX_CRITICISED:,} numbers.")
     coords, dims = pm.backends.arviz.coords_and_dims_for_inferencedata(model)
     return from_dict({"posterior": draws}, coords=coords, dims=dims)
 

@@ -1,7 +1,8 @@
 """Given the hyperparameters: the evidence, and the weights' posterior. Start with `interface`.
 
 interface  what every solver gives
-frame      what every solver knows of the rows, whatever the scales are
+frame      what every solver knows of the rows, whatever the scales are, after a `projection`;
+           `centring` makes a correlated term's columns orthogonal
 rotated    the frame of the next two, whose answers are `factored`; `factorisation` has its SVD
 dense      the plain solver, for any model
 spectral   the fast one, for a single scaled block; `minor` is its second group
@@ -9,7 +10,7 @@ sparse     the one for many levels, in a `sparse_frame`. Its `elimination` start
            factor, on matrices in a `packing`, with the algebra of `stacks`
 spans      the range of each scale that is worth searching
 
-For any other model, start with `from_gradient`.
+For any other model, start with `from_gradient`. It gives the `conditional` interface.
 
 gaussian   integrates out the unknowns that `quadratic` finds
 separable  integrates out those that `independence` finds, on the `panels` that `marching` lays

@@ -13,6 +13,7 @@ MAX_CHECKED_POINTS = 2_000
 MAX_CHAINS = 64
 MAX_DRAWS = 1_000_000  # per chain
 MAX_NUMBERS = 500_000_000  # in one design or one set of draws: 4 GB
+MAX_CRITICISED = 50_000_000  # numbers in a group of draws that is made only to criticise the model
 MAX_SIMULATIONS = 100_000
 # Seconds for an exact answer, and for the moves, unless the user gives another limit.
 TIME_LIMIT, MOVES_TIME_LIMIT = 120.0, 600.0

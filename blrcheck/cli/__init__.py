@@ -1,4 +1,7 @@
-"""The command line. It parses, calls the library and prints; it computes nothing itself."""
+"""The command line. It parses, calls the library and prints; it computes nothing itself.
+
+Start with `commands`.
+"""
 
 import gc
 import os

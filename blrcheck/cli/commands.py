@@ -27,7 +27,7 @@ _FOR_CHECK = (*_FOR_EITHER, "only", "independent")
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="blrcheck", message="%(prog)s %(version)s")
 def blrcheck() -> None:
-    """Compute a Bayesian linear regression exactly, sample it, and see whether the two agree.
+    """Say whether a Bayesian computation is right: a derivation, a model's draws or a sampler.
 
     Start with: blrcheck demo
 

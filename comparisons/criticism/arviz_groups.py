@@ -12,7 +12,6 @@ from analytic import InputError
 from analytic.spec.arrays import Array, Indices
 from comparisons.draws.reader import Draws
 
-MOST_NUMBERS = 50_000_000
 _THINNED = 4_000  # draws in all, for importance sampling
 _HOW = {
     "observed_data": "pm.sample records it",

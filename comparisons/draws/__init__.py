@@ -2,7 +2,7 @@
 
 reader       `Draws`, which runs the steps below
 sources      opens a source; `coda`, `in_tables` and `layouts` work out its arrangement
-sheets       the one form that every source is brought to
+sheets       the one form that every source is brought to, with its `sampler_settings`
 bookkeeping  finds chains, warm-up, divergences and weights among the variables
 listing      joins groups and files
 chains       arranges the list as (chain, draw)

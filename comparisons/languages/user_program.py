@@ -11,6 +11,7 @@ import xarray as xr
 
 from analytic.spec.arrays import Array, Indices, in_parts
 from analytic.spec.errors import InputError, listed
+from analytic.spec.limits import MAX_CRITICISED
 from comparisons import text
 from comparisons.languages import unsaved
 from comparisons.languages.influence import Influence
@@ -21,7 +22,6 @@ from pymc_models.running.sampling import Settings
 _TRIES = 100  # starting points, as in Stan and NumPyro
 _BISECTIONS, _MOST_BISECTED = 50, 200  # steps, and elements of one variable
 _AT_A_POLE = 1e6  # times a variable's usual size
-_MOST_NUMBERS = 50_000_000  # in a group that is made for a report
 
 
 class UserProgram(StatedModel, LogDensity):
@@ -104,7 +104,7 @@ class UserProgram(StatedModel, LogDensity):
         """Its divisors are out of sight, so each element is followed to where it changes sign."""
         if not self._influences[name].divides:
             return False
-        points = points[text.spread(len(points), _MOST_NUMBERS // math.prod(self.shapes[name]))]
+        points = points[text.spread(len(points), MAX_CRITICISED // math.prod(self.shapes[name]))]
         chosen = text.spread(math.prod(self.shapes[name]), _MOST_BISECTED)
         values = np.nan_to_num(self.values(name, points)[:, chosen], posinf=0, neginf=0)
         middle, ends = np.median(values, axis=0), points[[values.argmin(0), values.argmax(0)]]
@@ -178,8 +178,8 @@ class UserProgram(StatedModel, LogDensity):
         if missing := [name for name in self.blocks if name not in values]:
             raise InputError(f"It needs draws of every unknown, and lacks {listed(missing)}.")
         points = self.placed({name: values[name][:, kept] for name in self.blocks})
-        if width * math.prod(points.shape[:2]) > _MOST_NUMBERS:
-            raise InputError(f"With {width:,} rows, that would be over {_MOST_NUMBERS:,} numbers.")
+        if width * math.prod(points.shape[:2]) > MAX_CRITICISED:
+            raise InputError(f"With {width:,} rows, that would be over {MAX_CRITICISED:,} numbers.")
         return function(points.reshape(-1, self.size)).reshape(*points.shape[:2], width)
 
     # What the languages share.

@@ -6,10 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from bs4 import UnicodeDammit
-
 from analytic import InputError
 from comparisons.latex.documents import Document, Part
+from comparisons.tables.files import read_text, with_plain_lines
 
 _TEX = (".tex", ".latex", ".ltx")
 SUFFIXES = (*_TEX, ".md", ".markdown", ".rmd", ".qmd", ".txt", ".ipynb")
@@ -25,7 +24,8 @@ type _Stretch = tuple[str, str, int]  # its text, its label and its first line
 def document_of(given: object, encoding: str | None = None) -> Document:
     """A string is a path if it names a file, or is one line that ends as a file's name does."""
     if isinstance(given, str) and not _is_path(given):
-        return _joined([(text := _plain(given), "", 1)], bool(_LOOKS_LIKE_TEX.search(text)))
+        text = with_plain_lines(given)
+        return _joined([(text, "", 1)], bool(_LOOKS_LIKE_TEX.search(text)))
     if not isinstance(given, str | os.PathLike):
         raise InputError(f"Give a derivation as text or as a path, not a {type(given).__name__}.")
     path = Path(given)
@@ -49,21 +49,7 @@ def _text(path: Path, encoding: str | None) -> str:
         raise InputError(f"There is no file {path}. Check the path.")
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{path} has over {MOST_BYTES:,} bytes. Give only the derivation.")
-    raw = path.read_bytes()
-    if (
-        encoding is None
-    ):  # A byte-order mark decides, or else the first of these that can decode it.
-        return _plain(
-            UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-        )
-    try:
-        return _plain(raw.decode(encoding))
-    except (LookupError, ValueError, TypeError) as error:
-        raise InputError(f"Cannot read {path} as {encoding}: {error}.") from error
-
-
-def _plain(text: str) -> str:
-    return re.sub("\r\n?", "\n", text.removeprefix("\ufeff"))
+    return read_text(path, encoding)
 
 
 def _cells(text: str, path: Path) -> list[_Stretch]:
@@ -71,7 +57,7 @@ def _cells(text: str, path: Path) -> list[_Stretch]:
         return [
             (source + "\n\n", f"cell {number}", 1)
             for number, cell in enumerate(json.loads(text)["cells"], 1)
-            if (source := _plain("".join(cell["source"]))).startswith("%%latex")
+            if (source := with_plain_lines("".join(cell["source"]))).startswith("%%latex")
             or cell["cell_type"] != "code"
         ]
     except (ValueError, LookupError, TypeError, RecursionError) as error:

@@ -16,7 +16,7 @@ from analytic.spec.blocks import NOISE
 from analytic.spec.rows import Rows
 from analytic.spec.scales import fixed_sds
 from comparisons.criticism import exhibits, psis
-from comparisons.criticism.arviz_groups import MOST_NUMBERS, Groups
+from comparisons.criticism.arviz_groups import Groups
 from comparisons.regression import forward
 from comparisons.regression.sample import Sample
 from comparisons.run.figure_values import ExactLoo, Replicates, ShownRows, numbers
@@ -112,7 +112,9 @@ class RegressionGroups(Groups):
         rows = rows[np.array(self.shown.rows[: self.shown.unselected])] if self._exact else rows
         if name == "observed_data":
             return xr.Dataset({"t": ("row", rows.targets)})
-        limits.require_within(len(rows) * self.count, MOST_NUMBERS, "numbers", "Use examine.")
+        limits.require_within(
+            len(rows) * self.count, limits.MAX_CRITICISED, "numbers", "Use examine."
+        )
         if name == "prior_predictive":
             values = _from_prior(self._model, rows, self._seed)[None]
         elif name == "posterior_predictive":

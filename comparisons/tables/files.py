@@ -47,10 +47,19 @@ def require_file(path: Path) -> Path:
     return path
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, encoding: str | None = None) -> str:
+    raw = require_file(path).read_bytes()
+    if encoding is None:
+        return with_plain_lines(UnicodeDammit(raw, user_encodings=_LIKELY).unicode_markup or "")
+    try:
+        return with_plain_lines(raw.decode(encoding))
+    except (LookupError, ValueError, TypeError) as error:
+        raise InputError(f"Cannot read {path} as {encoding}: {error}.") from error
+
+
+def with_plain_lines(text: str) -> str:
     """Without any byte-order mark, and with each line ended as on Unix."""
-    text = UnicodeDammit(require_file(path).read_bytes(), user_encodings=_LIKELY).unicode_markup
-    return io.StringIO((text or "").removeprefix("\ufeff"), newline=None).read()
+    return io.StringIO(text.removeprefix("\ufeff"), newline=None).read()
 
 
 def read_json(path: Path, example: str) -> dict[str, Any]:
