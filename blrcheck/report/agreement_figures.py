@@ -171,9 +171,8 @@ def convergence(run: Run) -> Drawing:
     elif run.verdict == "inconclusive":
         advice = "With these draws, neither figure can be relied on."
     else:
-        advice = "Some excess is expected, since these checked worst. " * int(
-            typical[-1] > expected[-1]
-        )
+        is_above = f"{typical[-1]:.2g}" != f"{expected[-1]:.2g}" and typical[-1] > expected[-1]
+        advice = "Some excess is expected, since these checked worst. " * int(is_above)
         advice += "No mean is past its bound, and four times the draws would halve a chance error."
     return Drawing(
         figure,

@@ -272,6 +272,6 @@ def sensitivity(run: Run) -> Drawing:
     return Drawing(
         figure,
         f"{caveats.critique(run, 'sensitivity')} Shown: the mean and central 89% of the most "
-        "sensitive, with the prior or the likelihood weakened by a power under 1, or strengthened "
-        "by one over 1.",
+        "sensitive, with the prior or the likelihood raised to a power. A power under 1 weakens "
+        "it, and a power over 1 strengthens it.",
     )

@@ -57,9 +57,7 @@ def _on_drift(test: Judgement, shown: list[str], severity: dict[str, float], cou
         said += " The draws failed for the reason at the top of the page." * (
             test.verdict == "fail"
         )
-    chosen = (
-        f" Of {count:,} quantities, these {len(shown)} came nearest to their bounds, or past them."
-    )
+    chosen = f" Of {count:,} quantities, these {len(shown)} drifted most, relative to chance."
     return said + chosen * (count > len(shown))
 
 

@@ -138,14 +138,14 @@ def assess(
 
     mixing: list[tuple[str, Trouble]] = []
     if draws < MIN_DRAWS or chains * draws < min_ess:
-        said = f"Too few draws: {counted(chains, draws)} cannot tell an error from chance."
+        said = f"Too few draws: {counted(chains, draws)} cannot tell a small error from chance."
         mixing.append((said, Trouble("too few", draws=needed)))
     elif slowest:
         if slowest.ess < least:
             said = (
                 f"Too few effective draws: the {chains * draws:,} draws of {theirs[slowest.name]} "
-                f"are worth only {slowest.ess:.0f} independent ones, which cannot tell an error "
-                "from chance."
+                f"are worth only {slowest.ess:.0f} independent ones, which cannot tell a small "
+                "error from chance."
             )
             mixing.append((said, Trouble("slow", slowest.name, draws=needed)))
         if beyond := [row for row in varying if row.rhat > row.rhat_limit]:

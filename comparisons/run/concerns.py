@@ -161,8 +161,8 @@ def _of_sensitivity(run: RunValues) -> Critique | None:
     names = [column_or(run.label(one.name)) for one in found if one.prior >= SENSITIVE]
     largest = (
         f"The largest sensitivity is {worst.prior:.3f}, for {column_or(run.label(worst.name))}, "
-        f"against a threshold of {SENSITIVE}, which stands for a shift of about a third of an "
-        "sd if the priors counted twice."
+        f"against a threshold of {SENSITIVE}. At that threshold, counting the priors twice would "
+        "shift a mean by about a third of an sd."
     )
     if not run.shown and run.chains and len(found) < (count := len(chosen(run.chains.rows, ()))):
         largest += f" Of the {count:,} parameters, {len(found):,} were tried."
