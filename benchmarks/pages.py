@@ -1,10 +1,21 @@
 """Write measured tables into the docs, between their markers."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 DOCS = Path(__file__).parent.parent / "docs"
+
+
+def condensed(rows: Iterable[list[str]]) -> list[list[str]]:
+    """The commonest figures get one row, after those that differ from them."""
+    rows = list(rows)
+    [(usual, count)] = Counter(tuple(row[1:]) for row in rows).most_common(1)
+    if count < 3:
+        return rows
+    others = [row for row in rows if tuple(row[1:]) != usual]
+    return [*others, [f"each of the {'other ' * bool(others)}{count}", *usual]]
 
 
 def publish(page: str, name: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -11,13 +11,14 @@ from typing import Any
 
 import click
 import numpy as np
+import pandas as pd
 import psutil
 
 import comparisons
 from benchmarks.pages import publish
 
 SHIFT = 0.3  # in sds
-HEADER = ["posterior", "unknowns", "method", "verdict", "CPU time", "shifted", "verdict then"]
+HEADER = ["method", "posteriors", "unknowns", "`pass`", "`fail` when shifted", "CPU seconds"]
 
 
 def unzipped(path: Path) -> Any:
@@ -31,7 +32,7 @@ def cpu_seconds() -> float:
     return sum(sum(one.cpu_times()[:4]) for one in (own, *own.children()))
 
 
-def trial(database: Path, name: str) -> list[str]:
+def trial(database: Path, name: str) -> dict[str, Any]:
     """The scalar that is shifted is picked at random."""
     about = json.loads((database / f"posteriors/{name}.json").read_text())
     data = unzipped(database / f"data/data/{about['data_name']}.json.zip")
@@ -40,14 +41,19 @@ def trial(database: Path, name: str) -> list[str]:
     draws = {scalar: np.array([chain[scalar] for chain in chains]) for scalar in chains[0]}
     start = cpu_seconds()
     right = comparisons.check(draws, model)
-    seconds = f"{cpu_seconds() - start:.0f} s"
+    seconds = cpu_seconds() - start
     chosen = str(np.random.default_rng([*name.encode()]).choice([*draws]))
     wrong = comparisons.check(draws | {chosen: draws[chosen] + SHIFT * draws[chosen].std()}, model)
-    click.echo(f"{name}, in {seconds}\n{right}\nWith {chosen} shifted\n{wrong}\n", err=True)
-    return [
-        name, str(model.size), right.method, f"`{right.verdict}`", seconds, f"`{chosen}`",
-        f"`{wrong.verdict}`",
-    ]  # fmt: skip
+    click.echo(f"{name}, in {seconds:.0f} s\n{right}\nWith {chosen} shifted\n{wrong}\n", err=True)
+    return {
+        "method": right.method, "unknowns": model.size, "seconds": seconds,
+        "passed": right.verdict == "pass", "caught": wrong.verdict == "fail",
+    }  # fmt: skip
+
+
+def row(method: str, runs: pd.DataFrame) -> list[str]:
+    unknowns, seconds = (f"{v.min():.0f}–{v.max():.0f}" for v in (runs.unknowns, runs.seconds))
+    return [method, str(len(runs)), unknowns, *map(str, runs[["passed", "caught"]].sum()), seconds]
 
 
 @click.command(help=__doc__)
@@ -57,10 +63,9 @@ def main(clone: Path, names: tuple[str, ...]) -> None:
     database = clone / "posterior_database"
     paths = database.glob("reference_posteriors/draws/draws/*.json.zip")
     every = sorted(path.name.removesuffix(".json.zip") for path in paths)
-    rows = [trial(database, name) for name in names or every[::3]]
-    if names:
-        click.echo("\n".join(map(" ".join, rows)))
-    else:
+    runs = pd.DataFrame([trial(database, name) for name in names or every[::3]])
+    if not names:
+        rows = [row(method, own) for method, own in runs.groupby("method")]
         publish("languages.md", "posteriordb", HEADER, rows)
 
 

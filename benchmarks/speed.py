@@ -165,7 +165,12 @@ def sampling() -> Rows:
 
     model = Model(*sine.problem()[:2], **DEFAULTS).frozen()
     times = _simulations(model, _frozen(pymc_models.build(model)))
-    yield faster("one simulation of `calibrate`", "simuk", times, 20)
+    yield faster("one simulation of the demo", "simuk", times, 20)
+    for name, build in (
+        ("eight schools", models.eight_schools),
+        ("a logistic model", models.logistic),
+    ):
+        yield faster(f"one simulation of {name}", "simuk", _simulations(build(), build()), 10)
 
 
 def _simulations(model: object, for_simuk: pm.Model) -> list[float]:
@@ -183,14 +188,6 @@ def _simulations(model: object, for_simuk: pm.Model) -> list[float]:
         ).run_simulations()
 
     return list(np.divide(best(ten_of_ours, two_of_theirs, repeats=5), [10, 2]))
-
-
-def own_calibration() -> Rows:
-    for name, build in (
-        ("eight schools", models.eight_schools),
-        ("a logistic regression", models.logistic),
-    ):
-        yield faster(f"one simulation of {name}", "simuk", _simulations(build(), build()), 10)
 
 
 def start_up() -> Rows:
@@ -229,7 +226,7 @@ def chunked_fit(chunks: list[tuple[np.ndarray, np.ndarray]]) -> object:
 
 
 def growth() -> Rows:
-    for columns, count in itertools.product([10, 100, 1_000], [10**4, 10**5, 10**6, 10**7]):
+    for columns, count in itertools.product([10, 100, 1_000], [10**4, 10**6, 10**7]):
         if count * columns > 10**9:
             continue
         chunk = rows(min(count, 10**7 // columns), columns)
@@ -244,22 +241,18 @@ def growth() -> Rows:
         yield [f"{count:,}", f"{columns:,}", duration(elapsed), extra, sampling]
 
 
-def million() -> Rows:
-    with tempfile.TemporaryDirectory() as folder:
-        path, (design, targets) = Path(folder, "rows.csv"), rows(10**6, 20)
-        pd.DataFrame(design).add_prefix("x").assign(y=targets).to_csv(path, index=False)
+def reports() -> Rows:
+    def row(work: str, target: float, *arguments: object) -> list[str]:
         start = time.perf_counter()
-        peak = process(BLRCHECK, "compare", path, "--formula", "y ~ 0 + .")
-        elapsed = timed("a million rows", time.perf_counter() - start, 180)
-        yield [f"{path.stat().st_size / 1e6:.0f} MB", elapsed, memory("a million rows", peak)]
+        peak = process(BLRCHECK, "compare", *arguments)
+        return [work, timed(work, time.perf_counter() - start, target), memory(work, peak)]
 
-
-def long_model() -> Rows:
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "model.py")).write_text(LONG_LINE)
-        start = time.perf_counter()
-        peak = process(BLRCHECK, "compare", "--model", path)
-        yield ["20,000", duration(time.perf_counter() - start), memory("a long model", peak)]
+        yield row("a PyMC line of 20,000 rows, with a deterministic mean", 60, "--model", path)
+        path, (design, targets) = Path(folder, "rows.csv"), rows(10**6, 20)
+        pd.DataFrame(design).add_prefix("x").assign(y=targets).to_csv(path, index=False)
+        yield row("a CSV of 1,000,000 rows and 20 columns", 180, path, "--formula", "y ~ 0 + .")
 
 
 def own_model() -> Rows:
@@ -302,7 +295,10 @@ def _beside_a_fit(
 
 def galleries() -> Rows:
     builds = {name: f"MODELS[{name!r}]()" for name in gallery.MODELS}
-    return _beside_a_fit("gallery", builds, "auto", repeats=1)
+    *each, overall = _beside_a_fit("gallery", builds, "auto", repeats=1)
+    each.sort(key=lambda row: float(row[3]))
+    unusual = [row for row in each[1:-1] if row[-2:] != ["`pass`", "exact"]]
+    yield from (each[0], *unusual, each[-1], overall)
 
 
 def moves() -> Rows:
@@ -383,10 +379,9 @@ TABLES = {
     own_model: [*BESIDE, "peak memory"],
     moves: ["model", "`check`", "`pm.sample`", "ratio", "peak memory of `check`"],
     galleries: ["model", "`check`", "the fit", "ratio", "peak memory", "verdict", "method"],
-    long_model: ["rows", "time", "peak memory"],
     many_levels: ["work", "time", "peak memory", "beside"],
-    million: ["CSV file", "time", "peak memory"],
-    **dict.fromkeys([exact, sampling, own_calibration, start_up, grouped], BESIDE),
+    reports: ["`compare`, with its report", "time", "peak memory"],
+    **dict.fromkeys([exact, sampling, start_up, grouped], BESIDE),
     width: ["work", "time"],
     growth: ["N", "M", "exact fit", "its extra memory", "4 × 10,000 draws"],
 }

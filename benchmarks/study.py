@@ -22,7 +22,7 @@ from benchmarks import (
     search_trials,
     trials,
 )
-from benchmarks.pages import publish
+from benchmarks.pages import condensed, publish
 from comparisons import sine
 from comparisons.calibration import parallel
 from comparisons.scoring import samplers
@@ -45,7 +45,7 @@ def repeat(trial: Callable[[int], dict[str, float]], runs: int, executor: Execut
 def rate(events: pd.Series) -> str:
     """A count, with its 95% Clopper-Pearson interval."""
     low, high = scipy.stats.binomtest(int(events.sum()), len(events)).proportion_ci()
-    return f"{events.sum():,} of {len(events):,} ({low:.1%} to {high:.1%})"
+    return f"{events.sum():,} of {len(events):,} ({100 * low:.1f}–{high:.1%})"
 
 
 def false_alarms(executor: Executor) -> Rows:
@@ -93,25 +93,25 @@ def power(executor: Executor) -> Rows:
 
 
 def mistakes(executor: Executor) -> Rows:
-    for fault, scales in trials.FAULTY_CASES.items():
-        runs = repeat(partial(trials.faulty_run, fault), 100, executor)
-        case = "fixed" if scales is trials.FIXED else "Gamma"
-        effect = f"{runs.severity.median():.1f}"
-        yield [
-            f"`{fault}`",
-            case,
-            effect,
-            rate(runs.caught),
-            rate(runs.named),
-            str(runs.others.sum()),
-        ]
+    every = {
+        f"`{fault}`": repeat(partial(trials.faulty_run, fault), 100, executor)
+        for fault in trials.FAULTY_CASES
+    }
+    for name, runs in every.items():
+        counts = runs[["caught", "named", "others"]].sum()
+        yield [name, f"{runs.severity.median():.1f}", *map(str, counts)]
+    runs = pd.concat(every)
+    yield ["all", "", rate(runs.caught), rate(runs.named), str(runs.others.sum())]
 
 
 def _verdicts(run: Callable[..., dict], names: Iterable[str], executor: Executor) -> Rows:
     every = {name: repeat(partial(run, name), 100, executor) for name in names}
-    for name, runs in (every | {"all": pd.concat(every)}).items():
-        counts = runs.differs.sum(), runs["pass"].sum()
-        yield [name.replace("|", r"\|"), rate(runs.fail), *map(str, counts)]
+    yield from condensed(
+        [name.replace("|", r"\|"), *map(str, runs[["fail", "differs", "pass"]].sum())]
+        for name, runs in every.items()
+    )
+    runs = pd.concat(every)
+    yield ["all", rate(runs.fail), *(f"{count:,}" for count in runs[["differs", "pass"]].sum())]
 
 
 def grouped_runs(executor: Executor) -> Rows:
@@ -198,9 +198,11 @@ def exact_draws_on_problems(executor: Executor) -> Rows:
 
 
 def hmc_on_problems(executor: Executor) -> Rows:
-    for name in comparisons.problems.NAMES:
+    def row(name: str) -> list[str]:
         right, wrong = (repeat(partial(trials.hmc_run, name, p), 3, executor) for p in (1.0, 0.7))
-        yield [name, *(str(runs[v].sum()) for runs in (right, wrong) for v in ("pass", "fail"))]
+        return [name, *(str(runs[v].sum()) for runs in (right, wrong) for v in ("pass", "fail"))]
+
+    yield from condensed(map(row, comparisons.problems.NAMES))
 
 
 def moves_on_large_models(executor: Executor) -> Rows:
@@ -229,9 +231,9 @@ def moves_on_problems(executor: Executor) -> Rows:
         wrong, ratio = theirs[theirs["truly fails"]], pd.concat([own, theirs]).ratio.max()
         yield [
             name,
-            f"{own['pass'].sum()} / {own.fail.sum()} of {len(own)}",
-            f"{theirs['pass'].sum()} / {theirs.fail.sum()} of {len(theirs)}",
-            f"{wrong['pass'].sum()} / {wrong.fail.sum()} of {len(wrong)}",
+            f"{own['pass'].sum()}/{own.fail.sum()}",
+            f"{theirs['pass'].sum()}/{theirs.fail.sum()}",
+            f"{wrong['pass'].sum()}/{wrong.fail.sum()} of {len(wrong)}",
             f"{ratio:.2f}".replace("nan", "–"),
         ]
 
@@ -260,14 +262,7 @@ TABLES = {
     doubted_fits: ["fit", "`pass`", "`fail`"],
     remedies: ["fit", "`pass`", "remedy", "offered", "`pass` after it"],
     power: ["error", "caught"],
-    mistakes: [
-        "fault",
-        "scales",
-        "effect / resolution (median)",
-        "caught",
-        "named",
-        "another named too",
-    ],
+    mistakes: ["fault", "effect / resolution (median)", "caught", "named", "another named too"],
     grouped_runs: ["model", "`fail`", "any check differs", "`pass`"],
     own_model_runs: ["model", "`fail`", "any check differs", "`pass`"],
     own_model_errors: [
@@ -301,8 +296,8 @@ TABLES = {
     ],
     moves_on_problems: [
         "problem",
-        "exact draws",
-        "the seven samplers",
+        "20 runs of exact draws",
+        "21 of the samplers",
         "those that the exact answer fails",
         "largest true error of a pass, over its resolution",
     ],
