@@ -168,7 +168,7 @@ def sampling() -> Rows:
     yield faster("one simulation of the demo", "simuk", times, 20)
     for name, build in (
         ("eight schools", models.eight_schools),
-        ("a logistic model", models.logistic),
+        ("a logistic regression", models.logistic),
     ):
         yield faster(f"one simulation of {name}", "simuk", _simulations(build(), build()), 10)
 

@@ -22,6 +22,7 @@ _FAMILIES = {
     "prediction": "predictions",
     "joint": "several\ntogether",
 }
+_MANY_JOINT = 100  # checks, among which the judge has picked the worst pairs
 _CLIP = 3.0
 
 
@@ -71,6 +72,8 @@ def _on_checks(run: Run, tests: list[Comparison]) -> str:
         else f"All {len(every):,} checks lie in the band.",
         f"The farthest out, at {worst.severity:.2g} times its bound, is {which}.",
     ]
+    if sum(check.is_joint for check, _ in every) > _MANY_JOINT:
+        said.append("Of many pairs, only those farthest off are drawn, which leaves a gap near 0.")
     if lost := sum(len(test.checks) for test in tests) - len(every):
         said.append(f"Another {lost:,} could not be computed.")
     if worst.severity > _CLIP:
@@ -100,7 +103,7 @@ def of_margins(run: Run, margins: Sequence[Margin]) -> tuple[Figure, str]:
     assert run.featured is not None
     (figure, axes), test = panels(len(margins), height=1.35), run.featured
     said, label = (
-        " Shown: single numbers, such as scales, and what checked worst.",
+        " Shown: the parameters that are single numbers, and those with the largest errors.",
         page_tables.label_of(run, test),
     )
     for panel, margin in zip(axes, margins, strict=True):
@@ -172,7 +175,9 @@ def convergence(run: Run) -> Drawing:
         advice = "With these draws, neither figure can be relied on."
     else:
         is_above = f"{typical[-1]:.2g}" != f"{expected[-1]:.2g}" and typical[-1] > expected[-1]
-        advice = "Some excess is expected, since these checked worst. " * int(is_above)
+        were_chosen = len(margins) < len(lookup.health(run).rows)
+        advice = "Some excess is expected, since those with the largest errors were picked. "
+        advice *= int(is_above and were_chosen)
         advice += "No mean is past its bound, and four times the draws would halve a chance error."
     return Drawing(
         figure,

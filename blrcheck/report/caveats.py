@@ -19,7 +19,8 @@ def distrust(run: Run) -> str:
 
 def despite_trouble(run: Run) -> str:
     """To follow a summary of the posterior."""
-    said = " As the top of the page says, these draws may not be the posterior's."
+    verb = "are not" if run.verdict == "fail" else "may not be"
+    said = f" As the top of the page says, these draws {verb} the posterior's."
     return said * (not are_draws_trusted(run))
 
 

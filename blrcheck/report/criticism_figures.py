@@ -49,7 +49,7 @@ def _replicates(run: Run, source: str) -> Drawing:
     legend(figure)
     said, made = caveats.critique(run, name), concerns.made(run)
     if source == "posterior" and "loo_pit" in made and made["loo_pit"].is_warning:
-        said += " Row by row there is a misfit, as the figure of calibration shows."
+        said += " Row by row there is a misfit, by the test of calibration."
     return Drawing(figure, f"Each thin line is one simulated data set. {said}{some}")
 
 
@@ -234,7 +234,8 @@ def pareto_k(run: Run) -> Drawing:
         f"{_ON_K} {caveats.critique(run, 'pareto_k')} "
         f"Leaving out each row of {lookup.response(run, found.name)} in turn, the log predictive "
         f"densities sum to {found.elpd:.1f} ± {found.se:.2g} (elpd), with {found.parameters:.1f} "
-        f"effective parameters.{doubt}{some}",
+        f"effective parameters. Far more than the model really has is a sign of misfit."
+        f"{doubt}{some}",
     )
 
 

@@ -57,7 +57,7 @@ def _on_drift(test: Judgement, shown: list[str], severity: dict[str, float], cou
         said += " The draws failed for the reason at the top of the page." * (
             test.verdict == "fail"
         )
-    chosen = f" Of {count:,} quantities, these {len(shown)} drifted most, relative to chance."
+    chosen = f" Of {count:,} quantities, these {len(shown)} drifted most in mean, sd or shape."
     return said + chosen * (count > len(shown))
 
 

@@ -108,6 +108,8 @@ def _on_rhat(run: Run) -> str:
     if round(worst.rhat_limit, 3) > 1.01:
         said += " That is over the usual 1.01, as R-hat scatters more with few effective draws."
     beyond = [row for row in health.rows if row.rhat > row.rhat_limit]
+    if not beyond and min(row.ess for row in health.rows) < MIN_ESS:
+        return f"{said} With so few effective draws, it cannot show that the chains agree."
     if not beyond:
         return f"{said} So the chains agree with each other.{caveats.despite_failure(run)}"
     if worst not in beyond:  # a parameter with more effective draws has a tighter limit

@@ -135,8 +135,10 @@ class _Decision:
         found = self.found
         return [
             f"{len(found.differing)} of {len(found.checks)} checks differ. The {first.statistic} "
-            f"of {found.label(first.quantity)} is {abs(first.z):.4g} Monte Carlo errors off, "
-            f"against a bound of {first.critical:.1f}."
+            f"of {found.label(first.quantity)} is {abs(first.z):,.1f} Monte Carlo errors off, "
+            f"against a bound of {first.critical:.1f}"
+            + ", once its values are mapped to a normal" * (first.scale == "normal scores")
+            + "."
             for first in found.telling[:1]
         ]
 

@@ -65,8 +65,8 @@ def _of_replicates(found: Replicates | None, source: str, advice: str) -> Critiq
         f"{source} have a {'larger' if chance > 0.5 else 'smaller'} {statistic} than the data. "
     )
     said += advice if is_warning else (
-        "That is the least typical of the mean, sd, minimum and maximum, so none of those four "
-        "shows a misfit."
+        "That is the least typical of the mean, sd, minimum and maximum, and only a share over "
+        "99% counts as a misfit."
     )  # fmt: skip
     return Critique(f"{source.capitalize()} predictive check", is_warning, said, source != "prior")
 
@@ -112,8 +112,9 @@ def _how_miscalibrated(pit: Array) -> str:
 
     if is_too_often(outside := np.minimum(pit, 1 - pit) < INTERVAL[0], 2 * INTERVAL[0]):
         return (
-            f"{outside.mean():.0%} lie outside their 89% intervals, so the data vary more than the "
-            "model allows, and the intervals of its estimates are likely too narrow."
+            f"{outside.mean():.0%} lie outside their 89% intervals when left out, so the data vary "
+            "more than the model allows, and the intervals of its estimates are likely too narrow. "
+            "Try a likelihood with more spread, such as a Student-t or a negative binomial."
         )
     if is_too_often(central := np.abs(pit - 0.5) < 0.25, 0.5):
         return (
@@ -150,7 +151,8 @@ def _of_k(run: RunValues) -> Critique | None:
     return Critique(title, True, (
         f"{count:,} of {among} {'have' if count > 1 else 'has'} a Pareto k above "
         f"{found.good_k:.2g}{', most of all' if count > len(places) else ':'} {joined(names)}. "
-        "The fit would change much without such a row, so check it, or allow for heavier tails."
+        "The fit would change much without such a row. It may be an outlier, which calls for a "
+        "likelihood with more spread, or one of only a few rows that inform some parameter."
     ))  # fmt: skip
 
 
@@ -161,8 +163,8 @@ def _of_sensitivity(run: RunValues) -> Critique | None:
     names = [column_or(run.label(one.name)) for one in found if one.prior >= SENSITIVE]
     largest = (
         f"The largest sensitivity is {worst.prior:.3f}, for {column_or(run.label(worst.name))}, "
-        f"against a threshold of {SENSITIVE}. At that threshold, counting the priors twice would "
-        "shift a mean by about a third of an sd."
+        f"against a threshold of {SENSITIVE}. That much would shift a mean by a third of an sd if "
+        "the priors counted twice, but the change may instead lie in a tail."
     )
     if not run.shown and run.chains and len(found) < (count := len(chosen(run.chains.rows, ()))):
         largest += f" Of the {count:,} parameters, {len(found):,} were tried."

@@ -18,8 +18,8 @@ _VOUCHES = (
 _DESPITE = "The sampling needs no fixing. A pass does not vouch for the model: see its warnings."
 _BLIND = (
     "So this vouches for the draws wherever those steps can reach. It cannot see a distant mode or "
-    "a narrow neck that they never enter. To look for other modes, {} scouts were sent from far "
-    "away: {} reached the draws, and any others stopped where the mass is roughly nil (under "
+    "a narrow neck that they never enter. To look for other modes, {} new chains, or scouts, began "
+    "far away: {} reached the draws, and any others stopped where the mass is roughly nil (under "
     "0.25% of that around the draws)."
 )
 _FARTHER = "A drift shows which way the posterior lies, which may be farther on."

@@ -104,7 +104,7 @@ class Solution:
             peaks = sum(mode.is_peak for mode in self.integrand.modes)
             yield (
                 f"The exact answer integrates {text.joined(split.rest)} on {nodes:,} nodes{given}. "
-                f"Scans and climbs found {peaks} mode{'s' * (peaks > 1)}."
+                f"A search of the density found {peaks} mode{'s' * (peaks > 1)}."
             )
 
     def marginal(self, name: str) -> Marginal:

@@ -106,10 +106,11 @@ class StanProgram(UserProgram):
     def group(self, values: Mapping[str, Array], seed: int, name: str, kept: slice) -> xr.Dataset:
         """Stan does not part its prior from its likelihood, so this goes by the usual names."""
         if name == "prior_predictive":
-            raise InputError("A Stan program cannot be asked to simulate from its prior.")
+            raise InputError("A Stan program does not keep its prior apart from its likelihood.")
         if name in _DENSITIES:
             if (source := _DENSITIES[name]) not in self.computable:
-                raise InputError(f"The program has no {source}. Add that generated quantity.")
+                what = name.replace("_", " ")
+                raise InputError(f"The program has no {source}. Generate the {what} by that name.")
             label = source
         else:
             label, source = self._replicated()
