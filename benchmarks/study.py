@@ -7,6 +7,7 @@ from concurrent.futures import Executor
 from functools import partial
 
 import click
+import numpy as np
 import pandas as pd
 import scipy.stats
 
@@ -65,9 +66,8 @@ def false_alarms(executor: Executor) -> Rows:
 
 
 def passes(executor: Executor) -> Rows:
-    every = [repeat(partial(trials.default_budget, name), 40, executor) for name in CASES]
-    for name, runs in zip([*CASES.values(), "all"], [*every, pd.concat(every)], strict=True):
-        yield [name, rate(runs["pass"]), str(runs.fail.sum())]
+    runs = pd.concat(repeat(partial(trials.default_budget, name), 40, executor) for name in CASES)
+    yield [rate(runs["pass"]), str(runs.fail.sum())]
 
 
 def synthetic(executor: Executor) -> Rows:
@@ -188,9 +188,8 @@ def uncentred_slopes(executor: Executor) -> Rows:
     slopes = search_trials.SLOPES
     fits = [search_trials.slope_fit(source) for source in slopes]
     verdicts = executor.map(partial(search_trials.slope_verdict, seed=FIRST_SEED), slopes)
-    for source, (error, seconds), verdict in zip(slopes, fits, verdicts, strict=True):
-        formula = slopes[source].replace("|", r"\|")
-        yield ["::".join(source), formula, f"{error:.4f}", f"{seconds:.1f}", f"`{verdict}`"]
+    passed, (error, seconds) = list(verdicts).count("pass"), np.max(fits, axis=0)
+    yield [str(len(slopes)), f"{error:.4f}", f"{seconds:.1f}", str(passed)]
 
 
 def exact_draws_on_problems(executor: Executor) -> Rows:
@@ -226,16 +225,16 @@ def moves_on_problems(executor: Executor) -> Rows:
         exact[name] = repeat(partial(moves_trials.exact_run, name), 20, executor)
         cells = executor.map(partial(moves_trials.sampler_runs, name), samplers.NAMES)
         sampled[name] = pd.DataFrame([run for cell in cells for run in cell])
-    for name, own in (exact | {"all": pd.concat(exact)}).items():
-        theirs = sampled.get(name, pd.concat(sampled))
-        wrong, ratio = theirs[theirs["truly fails"]], pd.concat([own, theirs]).ratio.max()
-        yield [
-            name,
-            f"{own['pass'].sum()}/{own.fail.sum()}",
-            f"{theirs['pass'].sum()}/{theirs.fail.sum()}",
-            f"{wrong['pass'].sum()}/{wrong.fail.sum()} of {len(wrong)}",
-            f"{ratio:.2f}".replace("nan", "–"),
-        ]
+
+    def row(name: str, own: pd.DataFrame, theirs: pd.DataFrame) -> list[str]:
+        wrong = theirs[theirs["truly fails"]]
+        counts = [f"{runs['pass'].sum()}/{runs.fail.sum()}" for runs in (own, theirs, wrong)]
+        return [name, *counts, str(len(wrong))]
+
+    yield from condensed(row(name, exact[name], sampled[name]) for name in exact)
+    yield row("all", pd.concat(exact), pd.concat(sampled))
+    worst = pd.concat([*exact.values(), *sampled.values()]).ratio.max()
+    yield ["largest true error of a pass, over its resolution", f"{worst:.2f}", "", "", ""]
 
 
 def calibration(_: Executor) -> Rows:
@@ -256,7 +255,7 @@ def calibration(_: Executor) -> Rows:
 
 TABLES = {
     false_alarms: ["case", "draws", "smallest ESS (median)", "`fail`", "any check differs"],
-    passes: ["case", "`pass`", "`fail`"],
+    passes: ["`pass`", "`fail`"],
     synthetic: ["margin", "`fail`", "any check differs"],
     other_draws: ["draws", "`fail`", "any check differs"],
     doubted_fits: ["fit", "`pass`", "`fail`"],
@@ -282,7 +281,7 @@ TABLES = {
     ],
     rough_posteriors: ["posterior", "answered", "wrong", "largest error, in sds"],
     evidence_peaks: ["design", "over 0.1 below", "most below", "over 0.1 above"],
-    uncentred_slopes: ["data", "model", "`.error`", "seconds", "`compare`"],
+    uncentred_slopes: ["data sets", "largest `.error`", "most seconds", "`compare` passes"],
     exact_draws_on_problems: ["problem", "`fail`", "any check differs", "`pass`"],
     hmc_on_problems: ["problem", "`pass`", "`fail`", "to the power 0.7: `pass`", "`fail`"],
     moves_on_large_models: [
@@ -299,7 +298,7 @@ TABLES = {
         "20 runs of exact draws",
         "21 of the samplers",
         "those that the exact answer fails",
-        "largest true error of a pass, over its resolution",
+        "their number",
     ],
     calibration: ["sampler", "verdict", "band half-width", "unhealthy fits", "time"],
 }
