@@ -268,8 +268,11 @@ def own_model() -> Rows:
 def _beside_a_fit(
     module: str, builds: dict[str, str], method: str, repeats: int, **options: object
 ) -> Rows:
-    """Whole processes, each run once beforehand so that its compiled code is cached."""
-    ratios, peaks = [], []
+    """Whole processes, each run once beforehand so that its compiled code is cached.
+
+    The rows are those of the lowest and highest ratios, and of any verdict but an exact pass.
+    """
+    ratios, peaks, each = [], [], []
     with tempfile.TemporaryDirectory() as folder:
         given = {"root": str(ROOT), "module": module, "method": method, "path": f"{folder}/draws"}
         for name, build in builds.items():
@@ -287,7 +290,14 @@ def _beside_a_fit(
             times = best(ours, theirs, repeats=repeats)
             ratios.append(times[0] / times[1])
             row = [name, *map(duration, times), f"{ratios[-1]:.2f}", f"{peaks[-1] / 1e9:.2f} GB"]
-            yield row + Path(folder, "draws.txt").read_text("utf-8").split() * (method == "auto")
+            verdict = Path(folder, "draws.txt").read_text("utf-8").split()
+            each.append(row + verdict * (method == "auto"))
+    lowest, *between, highest = (each[place] for place in np.argsort(ratios))
+    yield from (
+        lowest,
+        *(row for row in between if row[5:] not in ([], ["`pass`", "exact"])),
+        highest,
+    )
     note_if(np.median(ratios) > 1 or max(ratios) > 3, f"{module}, a median ratio of 1, none over 3")
     figures = f"{np.median(ratios):.2f}", memory(module, max(peaks))
     yield ["the median, and the most", "", "", *figures, *[""] * 2 * (method == "auto")]
@@ -295,10 +305,7 @@ def _beside_a_fit(
 
 def galleries() -> Rows:
     builds = {name: f"MODELS[{name!r}]()" for name in gallery.MODELS}
-    *each, overall = _beside_a_fit("gallery", builds, "auto", repeats=1)
-    each.sort(key=lambda row: float(row[3]))
-    unusual = [row for row in each[1:-1] if row[-2:] != ["`pass`", "exact"]]
-    yield from (each[0], *unusual, each[-1], overall)
+    return _beside_a_fit("gallery", builds, "auto", repeats=1)
 
 
 def moves() -> Rows:
