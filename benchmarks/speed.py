@@ -293,11 +293,8 @@ def _beside_a_fit(
             verdict = Path(folder, "draws.txt").read_text("utf-8").split()
             each.append(row + verdict * (method == "auto"))
     lowest, *between, highest = (each[place] for place in np.argsort(ratios))
-    yield from (
-        lowest,
-        *(row for row in between if row[5:] not in ([], ["`pass`", "exact"])),
-        highest,
-    )
+    unusual = [row for row in between if row[5:] not in ([], ["`pass`", "exact"])]
+    yield from (lowest, *unusual, highest)
     note_if(np.median(ratios) > 1 or max(ratios) > 3, f"{module}, a median ratio of 1, none over 3")
     figures = f"{np.median(ratios):.2f}", memory(module, max(peaks))
     yield ["the median, and the most", "", "", *figures, *[""] * 2 * (method == "auto")]
