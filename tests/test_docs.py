@@ -78,7 +78,7 @@ def test_the_demo_passes_and_prints_what_the_readme_shows(cli):
         for line in printed
         if line.lstrip().startswith(("The exact", "EM", "weight", "Report"))
     ]
-    assert len(exact) == 5
+    assert len(exact) == 4
     assert all(line in readme for line in exact)
     warned = text.wrapped(concerns.warnings(read_run("out/demo")))
     assert sum("run again" not in line and line not in warned for line in printed) <= 28

@@ -24,9 +24,13 @@ def key(run: RunValues) -> str:
     if not any(test.predictions for test in run.comparisons):
         return ""
     said = "m(x), s²(x): the closed-form predictive mean and variance."
-    said += " α, β: the weight and noise precisions." * bool({"α", "β"} & {*_free(run)})
-    em = " EM: expectation maximisation, which finds the scales that make the data most probable."
-    return said + em * bool(run.estimates and _free(run))
+    return said + " α, β: the weight and noise precisions." * bool({"α", "β"} & {*_free(run)})
+
+
+def key_to_em(run: RunValues) -> str:
+    """For a page, whose reader may not be the one who asked for the run."""
+    em = "EM: expectation maximisation, which finds the scales that make the data most probable."
+    return em * bool(run.estimates and _free(run))
 
 
 def setting(run: RunValues, test: Judgement) -> str:
