@@ -11,9 +11,9 @@ from analytic.spec.arrays import Array
 from comparisons.judge.coverage import Hole
 from comparisons.judge.diagnostics import effective_size
 from comparisons.judge.judgement import Check, Finding, Kind, RawMoments
-from comparisons.verdicts import INTERVAL
+from comparisons.verdicts import INTERVAL_AND_MEDIAN
 
-_QUANTILES = np.insert(INTERVAL, 1, 0.5)
+_QUANTILES = np.array(INTERVAL_AND_MEDIAN)
 _LEVELS = np.array([0.02, 0.1, 0.25, 0.4, 0.5, 0.6, 0.75, 0.9, 0.98])
 _HEAVY = 0.55  # an sd over the width of the central 89%, which is 0.31 for a normal
 _FEW = 5  # draws: a hole that is due fewer cannot matter

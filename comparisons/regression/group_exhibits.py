@@ -11,7 +11,7 @@ from analytic.spec.blocks import NOISE, WEIGHT
 from comparisons import text
 from comparisons.run.figure_values import Effects, ScalePosterior, numbers
 from comparisons.run.histograms import masses
-from comparisons.verdicts import INTERVAL
+from comparisons.verdicts import INTERVAL_AND_MEDIAN
 
 _MOST_GROUPS, _MOST_LEVELS, _BINS = 4, 200, 60
 
@@ -36,7 +36,7 @@ def scales(estimated: Posterior | None, full: Posterior) -> tuple[ScalePosterior
         ends = np.append(marginal.ppf([0.002, 0.99]), estimate)
         edges = np.linspace(np.nanmin(ends), np.nanmax(ends), _BINS + 1)
         density = masses(marginal, edges) / np.diff(edges)
-        quantiles = numbers(marginal.ppf(np.insert(INTERVAL, 1, 0.5)))
+        quantiles = numbers(marginal.ppf(INTERVAL_AND_MEDIAN))
         found.append(ScalePosterior(name, numbers(edges), numbers(density), quantiles, estimate))
     return tuple(found)
 

@@ -172,7 +172,7 @@ def _of_sensitivity(run: RunValues) -> Critique | None:
         return Critique(
             title, False, f"Modest changes to the priors would change little. {largest}"
         )
-    advice = "Be sure that the priors are ones you believe."
+    advice = "Be sure that the priors are ones you believe."  # if the likelihood's is NaN
     if worst.likelihood >= SENSITIVE:
         advice = "It responds to the likelihood too, so the two may conflict: check the priors."
     elif worst.likelihood < SENSITIVE:

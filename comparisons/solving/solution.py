@@ -28,7 +28,7 @@ from comparisons.solving.integrand import Integrand
 from comparisons.solving.splits import Barred, Refuted
 from comparisons.solving.summaries import Summary
 from comparisons.solving.tabled_marginal import TabledMarginal
-from comparisons.verdicts import INTERVAL
+from comparisons.verdicts import INTERVAL, INTERVAL_AND_MEDIAN
 from pymc_models.model_interface import LogDensity
 
 _FEWEST_NODES, _FIRST_NODES, _MOST_NODES = 2**8, 2**11, 2**18
@@ -243,7 +243,7 @@ class Solution:
             name for name in dict.fromkeys([*heavy, *rough]) if not np.shape(self.mean[name])
         ][:3]:
             if margin := self.margins(name)[0]:
-                low, median, high = map(text.digits, margin.ppf(np.insert(INTERVAL, 1, 0.5)))
+                low, median, high = map(text.digits, margin.ppf(INTERVAL_AND_MEDIAN))
                 yield f"The median of {name} is {median}, and its central 89% is {low} to {high}."
 
     def _on_limits(self) -> Iterator[str]:
